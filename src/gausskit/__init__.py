@@ -1,0 +1,1 @@
+"""Gaussian estimation and discriminant analysis."""

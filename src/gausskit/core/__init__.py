@@ -1,0 +1,1 @@
+"""Immutable numerical values, from rows to moments to a model that scores."""

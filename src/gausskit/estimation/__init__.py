@@ -1,0 +1,1 @@
+"""The public values for estimation without classification: Gaussian and Moments."""

@@ -1,0 +1,1 @@
+"""The ways in and out: arrays, data frames, files, Dask collections and the model file."""

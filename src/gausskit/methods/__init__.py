@@ -1,0 +1,1 @@
+"""Algorithms on the core values: fitting, EM, leave-one-out, tuning and canonical axes."""
