@@ -1,0 +1,72 @@
+"""Output that never damages an existing file and never turns into a spreadsheet formula."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+# A spreadsheet set to split at semicolons or tabs starts a new cell after each of them.
+_FORMULA_START = r'(^|[;\t])([\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])'
+_NUMBER_OR_SIGN = r"^\s*([+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?|[+-])\s*$"
+
+
+@contextmanager
+def replace_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a stream whose contents take the place of `path` only if the block ends without an error."""
+    path = os.fspath(path)
+    target = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(target), f".gausskit-{os.urandom(6).hex()}.tmp")
+    try:
+        old_mode = os.stat(path).st_mode if os.path.lexists(target) or os.path.exists(path) else None
+        if path.startswith(_OPEN_DESCRIPTORS) or (old_mode is not None and not stat.S_ISREG(old_mode)):
+            # Devices and pipes cannot be swapped. Appending leaves a shell's `>> log` whole.
+            with open(path, "ab") as stream:
+                yield stream
+            return
+        if old_mode is not None and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        with open(temporary, "xb") as stream:
+            if old_mode is not None:
+                os.chmod(temporary, stat.S_IMODE(old_mode))
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        if error.filename == temporary or (error.filename is None and error.errno in _NO_ROOM):
+            raise OSError(error.errno, error.strerror, path) from None
+        raise
+    finally:
+        with suppress(OSError):
+            os.unlink(temporary)
+
+
+def write_csv(frame: pl.DataFrame, stream: BinaryIO, *, header: bool) -> None:
+    """Write rows as UTF-8 CSV, with every digit of each number and with formulas made plain text."""
+    import polars as pl
+
+    def defused(table: pl.DataFrame) -> pl.DataFrame:
+        text = pl.col(pl.String)
+        marked = text.str.replace_all(_FORMULA_START, "${1}'${2}")
+        plain = table.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+        return plain.with_columns(pl.when(text.str.contains(_NUMBER_OR_SIGN)).then(text).otherwise(marked))
+
+    # polars would write to the descriptor itself, and lose the kind of error that came of it.
+    buffer = io.BytesIO()
+    if header:
+        defused(pl.DataFrame([frame.columns], orient="row")).write_csv(buffer, include_header=False)
+    defused(frame).write_csv(buffer, include_header=False)
+    unwritten = buffer.getbuffer()
+    while unwritten:  # an unbuffered stream may take only a part
+        unwritten = unwritten[stream.write(unwritten) :]
