@@ -1,0 +1,114 @@
+"""What a cell means: a number, a missing value or text."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from gausskit.io.tables.names import quoted
+
+# Infinity is no valid feature value, so it stands for every cell that is neither a number nor missing.
+INVALID = math.inf
+
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "?", ".", "\\n"}
+_BOOLEANS = {"true": 1.0, "false": 0.0}
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9][0-9]{0,2}([,'\s][0-9]{3})+(\.[0-9]+)?"),
+    ",": re.compile(r"[+-]?[1-9][0-9]{0,2}([.'\s][0-9]{3})+(,[0-9]+)?"),
+}
+_DECIMAL_ADVICE = "give the decimal mark with --decimal . or --decimal ,"
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """A file's decimal mark. The other mark sets off thousands only where the user `declared` this one."""
+
+    decimal: str = "."
+    declared: bool = False
+
+    @classmethod
+    def detect(cls, cells: Iterable[str], *, semicolons: bool) -> "NumberFormat":
+        """Take the mark from the cells in which it cannot be setting off thousands."""
+        votes, doubtful = {".": 0, ",": 0}, None
+        for cell in cells:
+            mark = "," if cell.rfind(",") > cell.rfind(".") else "."
+            if _AMBIGUOUS.fullmatch(cell):
+                doubtful = cell
+            elif mark in cell and (_NUMBER.fullmatch(cell) or _GROUPED[mark].fullmatch(cell)):
+                votes[mark] += 1
+        # Semicolons come from the countries that write a thousand as 1.000.
+        if semicolons and doubtful and not any(votes.values()):
+            raise ValueError(cls().complaint(doubtful))
+        return cls("," if votes[","] > votes["."] else ".")
+
+    def value(self, cell: str) -> float | None:
+        """Return a cell's number, None if it is missing, and otherwise INVALID."""
+        cell = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
+        if cell in _MISSING:
+            return None
+        other = "," if self.decimal == "." else "."
+        doubtful = other in cell and (self.declared or _AMBIGUOUS.fullmatch(cell))
+        if not doubtful and _NUMBER.fullmatch(cell):
+            return float(cell.replace(",", "."))
+        if _GROUPED[self.decimal].fullmatch(cell) and (self.declared or self.decimal in cell):
+            return float(re.sub(rf"[{other}'\s]", "", cell).replace(",", "."))
+        return _BOOLEANS.get(cell, INVALID)
+
+    def complaint(self, cell: str) -> str:
+        """Say what is wrong with an INVALID cell, and how to mend it."""
+        if _AMBIGUOUS.fullmatch(cell):
+            return f"{quoted(cell)} could hold a decimal mark or a thousands separator; {_DECIMAL_ADVICE}"
+        if not self.declared and any(pattern.fullmatch(cell) for pattern in _GROUPED.values()):
+            return f"{quoted(cell)} seems to hold thousands separators; {_DECIMAL_ADVICE}"
+        kind = "a finite number" if re.fullmatch(r"(?i)[+-]?(inf(inity)?|[0-9.]+e.*)", cell) else "a number"
+        return f"{quoted(cell)} is not {kind}; correct or empty the cell, or pick columns with --columns."
+
+    def plain_values(self, text: pl.Series) -> pl.Series:
+        """Convert the cells that are written in the usual way, at polars' speed; the rest become null."""
+        if self.decimal == ",":
+            text = text.str.replace_many([",", "."], [".", "_"])
+        return text.cast(pl.Float64, strict=False)
+
+    def parse(self, columns: Sequence[pl.Series]) -> list[pl.Series]:
+        """Return each column as Float64 with the meaning of `value`, though NaN may stand for null."""
+        parsed = [column.cast(pl.Float64) if _is_numeric(column) else None for column in columns]
+        texts = [_as_string(column) for column, numbers in zip(columns, parsed) if numbers is None]
+        if not texts:
+            return [numbers for numbers in parsed if numbers is not None]
+        # One long column costs one call, however wide the table is.
+        text = pl.concat(texts)
+        values = self.plain_values(text)
+        if values.null_count() > text.null_count():
+            text = text.str.strip_chars()
+            values = self.plain_values(text)
+            unusual = (values.is_null() & text.is_not_null()).arg_true()
+            cells = text.gather(unusual)
+            meanings = {cell: self.value(cell) for cell in cells.unique()}
+            if any(meaning is not None for meaning in meanings.values()):
+                values = values.scatter(unusual, cells.replace_strict(meanings, return_dtype=pl.Float64))
+        height = len(texts[0])
+        pieces = (values.slice(index * height, height) for index in range(len(texts)))
+        return [next(pieces) if numbers is None else numbers for numbers in parsed]
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Return a column of any type as text without outer space, null where it is empty."""
+    text = pl.lit(_as_string(column)).str.strip_chars().str.normalize("NFC")
+    if column.dtype.is_float():  # whole-number labels become floats wherever one of them is missing
+        text = text.str.strip_suffix(".0").replace("NaN", "")
+    return pl.select(pl.when(text != "").then(text)).to_series()
+
+
+def _is_numeric(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype == pl.Boolean
+
+
+def _as_string(column: pl.Series) -> pl.Series:
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:  # lists, durations and bytes
+        return pl.Series([None if cell is None else str(cell) for cell in column.to_list()], dtype=pl.String)

@@ -1,0 +1,205 @@
+"""CSV and its kin, plain or gzipped.
+
+The text is cut into blocks of whole lines. polars parses a block in which every line is one full row; the
+csv module, which is slower but reports each row as it was written, parses any other.
+"""
+
+import csv
+import gzip
+import io
+import os
+import re
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import chain, islice
+from statistics import mode
+from typing import BinaryIO, TextIO
+
+import numpy as np
+import polars as pl
+
+from gausskit.io.tables.cells import NumberFormat
+from gausskit.io.tables.layout import Row, find_layout, is_number_like
+from gausskit.io.tables.source import Batch, Options
+
+_HEAD_CHARACTERS = 1 << 16
+_HEAD_LINES = 20  # beyond those characters, for the sake of wide files
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+class DelimitedText:
+    unit = "line"
+
+    def __init__(self, path: str, options: Options) -> None:
+        self._path, self._encoding = path, options.encoding
+        with self._open() as (text, _):
+            lines = [*text.readlines(_HEAD_CHARACTERS), *islice(text, _HEAD_LINES)] or [""]
+            lines[0] = lines[0].removeprefix(_BYTE_ORDER_MARK)
+            if "\0" in lines[0]:
+                raise UnicodeError
+            if hint := re.fullmatch(r'"?sep=(.)"?\n', lines[0]):  # Excel's way to name the separator
+                lines[0] = "\n"
+            self._separator = options.separator or (hint[1] if hint else _find_separator(lines, options))
+            numbered = list(self._rows(lines, text, first_line=1))
+        head = [[cell.strip() for cell in row] for _, row in numbered]
+        self.layout = find_layout(head, options.header)
+        start = self.layout.start
+        self._lines_above = numbered[start][0] - 1 if start < len(head) else None
+        self.number_format = options.number_format or NumberFormat.detect(
+            chain.from_iterable(row[:200] for row in head[start:]), semicolons=self._separator == ";"
+        )
+        if self.number_format == NumberFormat(",", declared=False):
+            note = "Commas in numbers are read as decimal marks."
+            self.layout = replace(self.layout, notes=(*self.layout.notes, note))
+        # Trailing separators give lines more fields than the table has columns.
+        self._fields = max(len(self.layout.names), mode([len(row) for row in head[start:]] or [0]))
+
+    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Batch]:
+        if self._lines_above is None:
+            return
+        typed = set(numeric)
+        with self._open() as (text, file):
+            total = os.fstat(file.fileno()).st_size
+            line = 1 + sum(1 for _ in islice(text, self._lines_above))
+            for block in _blocks(text, size):
+                data = block.encode()
+                count = _count(data, "\n")
+                places: Sequence[int] = range(line, line + count)
+                frame = self._parse_regular(data, count, typed)
+                if frame is None:
+                    rows = list(self._rows(io.StringIO(block).readlines(), text, first_line=line))
+                    frame, places = self.layout.frame(rows, self.unit)
+                    last_line, last_row = rows[-1]  # a quoted cell may have run on beyond the block
+                    count = last_line + 1 + "".join(last_row).count("\n") - line
+                line += count
+                series = frame.get_columns()
+                yield Batch({column: series[column] for column in columns}, places, file.tell() / total)
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[TextIO, BinaryIO]]:
+        try:
+            with open(self._path, "rb") as file:
+                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+                with io.TextIOWrapper(stream, encoding=self._encoding) as text:
+                    yield text, file
+        except UnicodeError:
+            raise ValueError(
+                f"it is not {self._encoding} text; name its encoding with --encoding "
+                "(such as cp1252, gb18030 or utf-16)."
+            ) from None
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise ValueError("the gzip data is cut short or damaged; copy or compress it again.") from None
+
+    def _rows(self, lines: Sequence[str], rest: Iterable[str], first_line: int) -> Iterator[tuple[int, Row]]:
+        """Yield the rows that start in `lines` with their line numbers; the last may go on into `rest`."""
+        padding = re.compile(rf'" +(?={re.escape(self._separator)}|$)')
+        unpadded = (padding.sub('"', line) if '" ' in line else line for line in chain(lines, rest))
+        reader = csv.reader(unpadded, delimiter=self._separator, skipinitialspace=True, strict=True)
+        while reader.line_num < len(lines):
+            number = first_line + reader.line_num
+            try:
+                yield number, next(reader)
+            except csv.Error:
+                raise ValueError(
+                    f"line {number} has a quoted cell that is not closed where the cell ends; "
+                    'close it, and write a quote inside it as "".'
+                ) from None
+
+    def _parse_regular(self, data: bytes, lines: int, typed: set[int]) -> pl.DataFrame | None:
+        """Parse a block with polars, if each of its lines is one full row that is not empty."""
+        last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
+        if b'"' in data and (b' "' in data or last_line.count(b'"') % 2):
+            return None
+        frame = self._read_csv(data, typed)
+        if frame is None and typed and (frame := self._read_csv(data, set())) is not None:
+            # Columns with NA, TRUE or padding are left as text from here on, to spare the failed try.
+            for column in list(typed):
+                cells = frame.to_series(column)
+                if self.number_format.plain_values(cells).null_count() > cells.null_count():
+                    typed.remove(column)
+        if frame is None or frame.height != lines:
+            return None
+        series, width = frame.get_columns(), len(self.layout.names)
+        # polars fills a short row with nulls, so only the separators can tell it from a full one.
+        separators = lines * (self._fields - 1)
+        if series[-1].has_nulls() and _count_outside_text(data, frame, self._separator) != separators:
+            return None
+        if not all(_is_blank(column).all() for column in series[width:]) or _has_empty_row(series):
+            return None
+        return frame
+
+    def _read_csv(self, data: bytes, typed: Collection[int]) -> pl.DataFrame | None:
+        comma = bool(typed) and self.number_format.decimal == ","
+        schema = {str(index): pl.Float64 if index in typed else pl.String for index in range(self._fields)}
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                data, has_header=False, schema=schema, separator=self._separator, decimal_comma=comma
+            )
+            # Told of decimal commas, polars still reads 1.234 as a fraction.
+            if not (comma and _count_outside_text(data, frame, ".")):
+                return frame
+        return None
+
+
+def _find_separator(lines: Sequence[str], options: Options) -> str:
+    """Choose the separator that gives the most rows of one length, and then the most numbers."""
+    lines = [line.strip("\n") for line in lines if line.strip()][:100]
+
+    def merit(separator: str) -> tuple[int, int]:
+        rows = []
+        with suppress(csv.Error):
+            for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+                rows.append(row)
+        length = mode([len(row) for row in reversed(rows)] or [0])
+        if length < (3 if separator == " " else 2):
+            return 0, 0
+        usual = [row for row in rows if len(row) == length]
+        return len(usual), sum(is_number_like(cell.strip()) for row in usual[-10:] for cell in row[:50])
+
+    # One column of decimal commas would split in two, but for its header.
+    declared_comma = options.number_format == NumberFormat(",", declared=True)
+    one_number_a_line = all(is_number_like(line.strip()) and line.count(",") < 2 for line in lines[1:])
+    if not lines or (one_number_a_line and len(lines) > 1 and (declared_comma or "," not in lines[0])):
+        return "\t"
+    merits = {separator: merit(separator) for separator in "\t;|,"}
+    best = max(merits, key=merits.__getitem__)
+    return best if any(merits[best]) or not any(merit(" ")) else " "
+
+
+def _blocks(text: TextIO, size: int) -> Iterator[str]:
+    """Yield whole lines, about `size` characters at a time, without the blank lines that end the file."""
+    while block := text.read(size):
+        block += text.readline()
+        while block[block.rfind("\n", 0, -1) + 1 :].isspace() or not block.endswith("\n"):
+            if not (more := "".join(text.readlines(_HEAD_CHARACTERS))):
+                last_end = (block + "\n").index("\n", len(block.rstrip()))
+                block = block[:last_end] + "\n"
+                break
+            block += more
+        if not block.isspace():
+            yield block.removeprefix(_BYTE_ORDER_MARK)
+
+
+def _count(data: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))  # 6x bytes.count's speed
+
+
+def _count_outside_text(data: bytes, frame: pl.DataFrame, character: str) -> int:
+    texts = [column for column in frame if column.dtype == pl.String]
+    inside = pl.concat(texts).str.count_matches(character, literal=True).sum() if texts else 0
+    return _count(data, character) - int(inside)
+
+
+def _is_blank(column: pl.Series) -> pl.Series:
+    return column.str.strip_chars().fill_null("") == "" if column.dtype == pl.String else column.is_null()
+
+
+def _has_empty_row(columns: Sequence[pl.Series]) -> bool:
+    empty = _is_blank(columns[0])
+    for column in columns[1:]:
+        if not empty.any():
+            break
+        empty &= _is_blank(column)
+    return bool(empty.any())

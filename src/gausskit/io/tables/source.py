@@ -1,0 +1,39 @@
+"""What the readers of all file formats have in common."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from gausskit.io.tables.cells import NumberFormat
+from gausskit.io.tables.layout import Layout
+
+BATCH_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Options:
+    encoding: str
+    sheet: str | None
+    separator: str | None
+    header: bool | None
+    number_format: NumberFormat | None
+
+
+@dataclass(frozen=True)
+class Batch:
+    columns: dict[int, pl.Series]  # by position in the file, of any type
+    places: Sequence[int]  # the line or row number of each row, for messages
+    done: float  # the share of the file read so far
+
+
+class Source(Protocol):
+    """One file. Its errors are ValueErrors, worded to follow the file's name."""
+
+    layout: Layout
+    number_format: NumberFormat
+    unit: str  # what `Batch.places` counts
+
+    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Batch]:
+        """Yield `columns` from about `size` bytes at a time; only `numeric` ones may lose their spelling."""
