@@ -75,36 +75,45 @@ class NumberFormat:
 
     def parse(self, columns: Sequence[pl.Series]) -> list[pl.Series]:
         """Return each column as Float64 with the meaning of `value`, though NaN may stand for null."""
-        parsed = [column.cast(pl.Float64) if _is_numeric(column) else None for column in columns]
-        texts = [_as_string(column) for column, numbers in zip(columns, parsed) if numbers is None]
-        if not texts:
-            return [numbers for numbers in parsed if numbers is not None]
-        # One long column costs one call, however wide the table is.
-        text = pl.concat(texts)
+        parsed, texts = list(columns), {}
+        for index, column in enumerate(columns):
+            if isinstance(dtype := column.dtype, pl.Float64):
+                continue
+            if dtype.is_numeric() or dtype == pl.Boolean:
+                parsed[index] = column.cast(pl.Float64)
+            else:
+                texts[index] = _as_string(column)
+        if texts:
+            # One long column costs one conversion, however wide the table is.
+            values, height = self._values(pl.concat(texts.values(), rechunk=True)), len(columns[0])
+            for count, index in enumerate(texts):
+                parsed[index] = values.slice(count * height, height)
+        return parsed
+
+    def _values(self, text: pl.Series) -> pl.Series:
         values = self.plain_values(text)
-        if values.null_count() > text.null_count():
-            text = text.str.strip_chars()
-            values = self.plain_values(text)
-            unusual = (values.is_null() & text.is_not_null()).arg_true()
-            cells = text.gather(unusual)
-            meanings = {cell: self.value(cell) for cell in cells.unique()}
-            if any(meaning is not None for meaning in meanings.values()):
-                values = values.scatter(unusual, cells.replace_strict(meanings, return_dtype=pl.Float64))
-        height = len(texts[0])
-        pieces = (values.slice(index * height, height) for index in range(len(texts)))
-        return [next(pieces) if numbers is None else numbers for numbers in parsed]
+        unusual = (values.is_null() & text.is_not_null()).arg_true()
+        if len(unusual):
+            cells = text.gather(unusual).str.strip_chars()
+            mended = self.plain_values(cells)
+            meanings = {cell: self.value(cell) for cell in cells.filter(mended.is_null()).unique()}
+            if meanings:
+                mended = mended.fill_null(
+                    cells.replace_strict(meanings, default=None, return_dtype=pl.Float64)
+                )
+            values = values.scatter(unusual, mended)
+        return values.rechunk()
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """Return a column of any type as text without outer space, null where it is empty."""
-    text = pl.lit(_as_string(column)).str.strip_chars().str.normalize("NFC")
+    text = _as_string(column)
+    spellings = text.drop_nulls().unique()  # labels are few, and seldom need any change
+    clean = spellings.str.strip_chars().str.normalize("NFC")
     if column.dtype.is_float():  # whole-number labels become floats wherever one of them is missing
-        text = text.str.strip_suffix(".0").replace("NaN", "")
-    return pl.select(pl.when(text != "").then(text)).to_series()
-
-
-def _is_numeric(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or column.dtype == pl.Boolean
+        clean = clean.str.strip_suffix(".0").replace("NaN", "")
+    clean = clean.replace("", None)
+    return text if clean.equals(spellings) else text.replace(spellings, clean)
 
 
 def _as_string(column: pl.Series) -> pl.Series:

@@ -24,8 +24,8 @@ from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import Row, find_layout, is_number_like
 from gausskit.io.tables.source import Batch, Options
 
-_HEAD_CHARACTERS = 1 << 16
-_HEAD_LINES = 20  # beyond those characters, for the sake of wide files
+_PIECE = 1 << 16  # characters
+_HEAD_LINES = 20  # read beyond the first piece, for the sake of wide files
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -35,7 +35,7 @@ class DelimitedText:
     def __init__(self, path: str, options: Options) -> None:
         self._path, self._encoding = path, options.encoding
         with self._open() as (text, _):
-            lines = [*text.readlines(_HEAD_CHARACTERS), *islice(text, _HEAD_LINES)] or [""]
+            lines = [*text.readlines(_PIECE), *islice(text, _HEAD_LINES)] or [""]
             lines[0] = lines[0].removeprefix(_BYTE_ORDER_MARK)
             if "\0" in lines[0]:
                 raise UnicodeError
@@ -64,12 +64,12 @@ class DelimitedText:
             total = os.fstat(file.fileno()).st_size
             line = 1 + sum(1 for _ in islice(text, self._lines_above))
             for block in _blocks(text, size):
-                data = block.encode()
+                data = block.removeprefix(_BYTE_ORDER_MARK.encode())
                 count = _count(data, "\n")
                 places: Sequence[int] = range(line, line + count)
                 frame = self._parse_regular(data, count, typed)
                 if frame is None:
-                    rows = list(self._rows(io.StringIO(block).readlines(), text, first_line=line))
+                    rows = list(self._rows(io.StringIO(data.decode()).readlines(), text, first_line=line))
                     frame, places = self.layout.frame(rows, self.unit)
                     last_line, last_row = rows[-1]  # a quoted cell may have run on beyond the block
                     count = last_line + 1 + "".join(last_row).count("\n") - line
@@ -168,18 +168,19 @@ def _find_separator(lines: Sequence[str], options: Options) -> str:
     return best if any(merits[best]) or not any(merit(" ")) else " "
 
 
-def _blocks(text: TextIO, size: int) -> Iterator[str]:
-    """Yield whole lines, about `size` characters at a time, without the blank lines that end the file."""
-    while block := text.read(size):
-        block += text.readline()
-        while block[block.rfind("\n", 0, -1) + 1 :].isspace() or not block.endswith("\n"):
-            if not (more := "".join(text.readlines(_HEAD_CHARACTERS))):
-                last_end = (block + "\n").index("\n", len(block.rstrip()))
-                block = block[:last_end] + "\n"
-                break
-            block += more
-        if not block.isspace():
-            yield block.removeprefix(_BYTE_ORDER_MARK)
+def _blocks(text: TextIO, size: int) -> Iterator[bytes]:
+    """Yield whole lines as UTF-8, about `size` bytes at a time, without the blank lines that end the file."""
+    pieces: list[bytes] = []
+    # Small pieces are decoded within the processor's cache, several times faster than a whole block.
+    while piece := text.read(_PIECE) + text.readline():
+        pieces.append(piece.encode())
+        last_line = piece[piece.rfind("\n", 0, -1) + 1 :]
+        if sum(map(len, pieces)) >= size and last_line.endswith("\n") and not last_line.isspace():
+            yield b"".join(pieces)
+            pieces.clear()
+    rest = b"".join(pieces) + b"\n"
+    if not rest.isspace():
+        yield rest[: rest.index(b"\n", len(rest.rstrip())) + 1]
 
 
 def _count(data: bytes, character: str) -> int:

@@ -20,9 +20,10 @@ _COUNTER = re.compile(
     r"|s\.?no?\.?|row|obs|observation|case|record|serial|sample|specimen|subject|patient|participant"
 )
 # Numbers that need mending (<0.5, $3, 12%, 5.1 cm): an error serves better than a column left out.
-_QUANTITY = (
-    r"(?i)^([<>≤≥~$€£¥]\s?-?[\d.,]+|-?[\d.,]+\s?[%€°]|-?\d+[.,]\d+\s?\D{1,6}|-?inf|-?\d+([,\s]\d{3})+)$"
-)
+_QUANTITY = r"""(?ix)^(
+    [<>≤≥~$€£¥]\s?-?[\d.,]+ | -?[\d.,]+\s?[%€°-] | \([\d.,]+\) | -?inf(inity)?
+    | -?\d+[.,]\d+\s?\D{0,6} | -?\d+\s\D{1,3} | -?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?
+)$"""
 
 
 class Stretch(NamedTuple):
@@ -60,8 +61,8 @@ def choose_features(
         if kinds[name] is not _Kind.NUMBERS:
             if as_text(cells).filter(np.isinf(values)).n_unique() <= 1:  # empty so far, or "not measured"
                 unsettled.append(name)
-        elif len(values) > 2 and (values == values.round()).all():
-            from_start = values[0] in (0, 1) and (np.diff(values) == 1).all()
+        elif (values == values.round()).all():
+            from_start = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
             if _SAVED_INDEX.fullmatch(name) or (
                 _IDENTIFIER.fullmatch(name) and len(set(values)) == len(values)
             ):
@@ -103,7 +104,7 @@ def _settle(kinds: dict[str, _Kind], names: Sequence[str], survey: Survey) -> No
             if not (rises & (values == values.round())).all():
                 kinds[name] = _Kind.NUMBERS
             last[name] = values[-1]
-        elif kinds[name] is not _Kind.NUMBERS and (kind := _kind(cells, values)) is not _Kind.NOTHING:
-            kinds[name] = kind
+        elif kinds[name] is _Kind.NOTHING or (kinds[name] is _Kind.TEXT and np.isfinite(values).any()):
+            kinds[name] = _kind(cells, values)
         if kinds[name] is _Kind.NUMBERS and all(kinds[other] is _Kind.NUMBERS for other in names):
             return

@@ -42,7 +42,7 @@ class Layout:
             if len(row) < width or any(map(str.strip, row[width:])):
                 raise ValueError(
                     f"{unit} {number} has {len(row)} cell{'s' * (len(row) > 1)} ({listing(row, limit=6)}) "
-                    f"but the table has {width} columns; mend or delete it, or check --separator."
+                    f"but the table is {width} wide; mend or delete it, or check --separator."
                 )
             cells += row[:width]
             numbers.append(number)
@@ -72,6 +72,7 @@ def find_layout(head: Sequence[Row], header: bool | None) -> Layout:
     if has_header:
         if _lacks_index_name(first, body):
             first = ["", *first]
+            notes.append("The header is one name short, so the first column is read as row names.")
         # Trailing separators add no column, and a row that is too long is an error, not a wider table.
         width = max(_extent(row) for row in [first, *body] if len(row) <= len(first))
         names, repeated = distinct_names(first[:width])

@@ -10,6 +10,9 @@ from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import Layout, distinct_names
 from gausskit.io.tables.source import Batch, Options
 
+_COLUMNS_AT_ONCE = 4
+_MOST_READS = 10
+
 
 class Parquet:
     unit = "row"
@@ -25,13 +28,16 @@ class Parquet:
     def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Batch]:
         # Each slice pays for the row groups it touches, so slices are far larger than blocks of text.
         step = max(1, size // max(2, len(columns)))
-        selected = self._scan.select(pl.nth(columns))
+        # polars holds the whole row group of each column that it reads at once, so it gets a few at a time.
+        count = max(_COLUMNS_AT_ONCE, len(columns) // _MOST_READS)
+        scans = [self._scan.select(pl.nth(columns[at : at + count])) for at in range(0, len(columns), count)]
         for start in range(0, self._height, step):
             with _readable():
-                frame = selected.slice(start, step).collect()
-            frame.columns = [str(column) for column in columns]
-            stop = start + frame.height
-            yield Batch(dict(zip(columns, frame)), range(start + 1, stop + 1), stop / self._height)
+                series = [column for scan in scans for column in scan.slice(start, step).collect()]
+            stop = min(start + step, self._height)
+            # Without names, since polars takes "*" and "^a$" for patterns.
+            cells = {position: column.alias("") for position, column in zip(columns, series)}
+            yield Batch(cells, range(start + 1, stop + 1), stop / self._height)
 
 
 @contextmanager

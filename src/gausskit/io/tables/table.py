@@ -78,8 +78,9 @@ class Table:
             features, notes = choose_features(head, self._survey, has_header=self.has_header)
         self._add_notes(notes)
         if not features:
-            reasons = " ".join(notes) or "If its columns were not told apart, give --separator."
-            raise ValueError(f"{self._files[0].name} has no columns of numbers to use. {reasons}")
+            if len(self.names) == 1:
+                notes.append("If it has more than one column, give --separator.")
+            raise ValueError(" ".join([f"{self._files[0].name} has no columns of numbers to use.", *notes]))
         return features
 
     def read(self, numbers: Sequence[str], texts: Sequence[str] = ()) -> Iterator[Chunk]:
@@ -146,7 +147,7 @@ class _File:
 
     def stretches(self, names: Sequence[str], size: int) -> Iterator[list[Stretch]]:
         columns = self.find(names)
-        for index, batch in enumerate(self.batches(columns, set(), size)):
+        for index, batch in enumerate(self.batches(columns, set(columns), size)):
             cells = [batch.columns[column] for column in columns]
             values = (column.to_numpy() for column in self.source.number_format.parse(cells))
             yield list(map(partial(Stretch, starts_file=index == 0), names, cells, values))
@@ -200,4 +201,4 @@ def _checked_options(
 
 
 def _frame(names: Sequence[str], columns: Sequence[pl.Series]) -> pl.DataFrame:
-    return pl.DataFrame([column.alias(name) for name, column in zip(names, columns)])
+    return pl.DataFrame(dict(zip(names, columns)))

@@ -16,8 +16,9 @@ class Workbook:
     unit = "row"
 
     def __init__(self, path: str, options: Options) -> None:
-        self.number_format = options.number_format or NumberFormat()
         cells, notes = _read_sheet(path, options.sheet)
+        typed_as_text = (cell.strip() for row in cells[:_HEAD_ROWS] for cell in row if isinstance(cell, str))
+        self.number_format = options.number_format or NumberFormat.detect(typed_as_text, semicolons=False)
         rows = [[self._spelling(cell) for cell in row] for row in cells]
         while rows and not any(rows[-1]):
             rows.pop()
@@ -42,7 +43,7 @@ class Workbook:
 
 
 def _read_sheet(path: str, wanted: str | None) -> tuple[Sequence[Sequence[object]], list[str]]:
-    """Return the cells of the wanted sheet, or else of the first visible one that has any, and notes."""
+    """Return the cells of the wanted sheet, or else of the first visible one with numbers, and notes."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -54,10 +55,17 @@ def _read_sheet(path: str, wanted: str | None) -> tuple[Sequence[Sequence[object
             ]
         else:
             names = [book.sheet_names[find_names([wanted], book.sheet_names, "sheet")[0]]]
+        chosen: tuple[str, Sequence[Sequence[object]]] = ("", [])
         for name in names:
-            if (sheet := book.get_sheet_by_name(name)).height:
-                note = f"Read the sheet {name!r} out of {listing(names)}; --sheet picks another."
-                return sheet.to_python(skip_empty_area=False), [note] if len(names) > 1 else []
+            cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            numeric_rows = sum(
+                any(isinstance(cell, float | int) for cell in row) for row in cells[:_HEAD_ROWS]
+            )
+            if numeric_rows > 2 or len(cells) > len(chosen[1]):
+                chosen = name, cells
+            if numeric_rows > 2:  # more than a cover sheet has
+                break
     except CalamineError as error:
         raise ValueError(f"it is not a readable workbook ({error}); save it as xlsx or CSV.") from None
-    return [], []
+    note = f"Read the sheet {chosen[0]!r} out of {listing(names)}; --sheet picks another."
+    return chosen[1], [note] if len(names) > 1 else []
