@@ -1,0 +1,98 @@
+"""K Gaussian or Student-t densities, evaluated on rows that may have missing cells."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gausskit.core.blocks import squared_norms
+from gausskit.core.distances import Kernel, distance_kernel
+from gausskit.core.factor import DenseFactor, Factor
+from gausskit.core.gaps import find_gaps
+from gausskit.core.mapping import Block, map_blocks
+from gausskit.core.rows import Rows
+from gausskit.core.types import Floats, Indices
+
+_log_gamma = np.vectorize(math.lgamma, otypes=[float])
+
+
+class Measures(NamedTuple):
+    """All that a density needs to know of some rows. Classes lie along the second-last axis."""
+
+    distances: Floats
+    """Squared Mahalanobis distances over each row's observed cells."""
+    log_dets: Floats
+    """log det of the covariance of those cells."""
+    dimensions: Floats | int
+    """How many cells each row has."""
+
+    def log_densities(self, tails: float | None) -> Floats:
+        """Gaussian log-densities or, given `tails`, Student-t ones with that many degrees of freedom."""
+        size = self.dimensions
+        if tails is None:
+            result = -0.5 * self.distances
+            result -= (self.log_dets + size * math.log(2 * math.pi)) / 2
+            return result
+        sizes, where = np.unique(size, return_inverse=True)
+        normaliser = (
+            _log_gamma((tails + sizes) / 2) - math.lgamma(tails / 2) - sizes / 2 * math.log(tails * math.pi)
+        )
+        result = np.log1p(self.distances / tails)
+        result *= -(tails + size) / 2
+        result += normaliser[where] - self.log_dets / 2
+        return result
+
+
+@dataclass(frozen=True)
+class Densities:
+    """Means and factorised covariances over some `columns` of the data."""
+
+    columns: Indices
+    means: Floats
+    factor: Factor
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return distance_kernel(self.means, self.factor)
+
+    def each_block(
+        self, rows: Rows, work: Callable[[Block], NDArray[Any]], result: NDArray[Any], linear: bool = False
+    ) -> NDArray[Any]:
+        """`map_blocks`, with blocks sized for these densities or, if `linear`, for a product with the rows."""
+        n_classes, n_columns = self.means.shape
+        stacked = not linear and isinstance(self.factor, DenseFactor) and not self.factor.shared
+        cells = max(n_classes, min(n_classes, 8) * min(n_columns, 32) * stacked // 2)
+        return map_blocks(rows, self.columns, cells, work, result)
+
+    def measure(self, block: Block) -> Measures:
+        """Measure a block. Bad cells show up in the distances, so clean rows pay for no search."""
+        distances, log_dets = self.kernel(block.values), self.factor.log_det[:, None]
+        if math.isfinite(distances.sum()):
+            return Measures(distances, log_dets, len(self.columns))
+        odd = np.flatnonzero(~np.isfinite(distances).all(axis=0))
+        block.refuse_infinity(odd)
+        log_dets = np.broadcast_to(log_dets, distances.shape).copy()
+        dimensions = np.full(len(block.values), float(len(self.columns)))
+        distances[:, odd], log_dets[:, odd], dimensions[odd] = self.measure_carefully(block.values[odd])
+        return Measures(distances, log_dets, dimensions)
+
+    def measure_carefully(self, values: Floats) -> Measures:
+        """Measure class by class, marginalising missing cells."""
+        distances, log_dets = np.empty((2, len(self.means), len(values)))
+        for k, (z, log_det) in enumerate(self.offsets(values)):
+            distances[k], log_dets[k] = squared_norms(self.factor.whiten(z, self.factor.slot(k))), log_det
+        dimensions = np.count_nonzero(~np.isnan(values), axis=1).astype(float)
+        log_dets[:, dimensions == 0] = 0
+        return Measures(np.where(np.isnan(distances), np.inf, distances), log_dets, dimensions)
+
+    def offsets(self, values: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For each class, x - m_k with its missing cells at their conditional means, and the log dets."""
+        missing = np.isnan(values)
+        gaps = list(find_gaps(missing))
+        for k, mean in enumerate(self.means):
+            z = np.where(missing, 0, values - mean)
+            yield z, self.factor.fill(z, gaps, self.factor.slot(k))[0]
