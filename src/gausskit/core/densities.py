@@ -83,13 +83,13 @@ class Densities:
     def measure_carefully(self, values: Floats) -> Measures:
         """Measure class by class, marginalising missing cells."""
         distances, log_dets = np.empty((2, len(self.means), len(values)))
-        for k, (z, log_det) in enumerate(self.offsets(values)):
+        for k, (z, log_det) in enumerate(self.deviations(values)):
             distances[k], log_dets[k] = squared_norms(self.factor.whiten(z, self.factor.slot(k))), log_det
         dimensions = np.count_nonzero(~np.isnan(values), axis=1).astype(float)
         log_dets[:, dimensions == 0] = 0
         return Measures(np.where(np.isnan(distances), np.inf, distances), log_dets, dimensions)
 
-    def offsets(self, values: Floats) -> Iterator[tuple[Floats, Floats]]:
+    def deviations(self, values: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For each class, x - m_k with its missing cells at their conditional means, and the log dets."""
         missing = np.isnan(values)
         gaps = list(find_gaps(missing))

@@ -30,6 +30,7 @@ class Model:
     space: Space
     covariances: Covariances
     priors: Floats
+    offsets: Floats
     costs: Floats | None
 
     @classmethod
@@ -39,7 +40,8 @@ class Model:
         priors = recipe.class_priors(moments.classes, moments.counts, complete)
         space = screen(moments.kept_for(recipe.form), recipe.unbiased)
         costs = recipe.cost_matrix(moments.classes, complete)
-        return cls(moments, recipe, space, regularise(space, recipe), priors, costs)
+        offsets = recipe.class_offsets(moments.classes, complete)
+        return cls(moments, recipe, space, regularise(space, recipe), priors, offsets, costs)
 
     @property
     def classes(self) -> Labels:
@@ -119,8 +121,7 @@ class Model:
         """Some rows of a block, with each missing cell at its expectation over the classes."""
         block.refuse_infinity(positions)
         values, densities = block.values[positions], self.densities
-        scores = densities.measure_carefully(self._within_reach(values)).log_densities(self.recipe.tails)
-        terms = zip(softmax(self.weigh(scores)), densities.means, densities.offsets(values))
+        terms = zip(softmax(self._careful_scores(values)), densities.means, densities.deviations(values))
         return np.where(np.isnan(values), sum(p[:, None] * (mean + z) for p, mean, (z, _) in terms), values)
 
     def _per_class(self, rows: Rows, work: Callable[[Block], Floats]) -> Floats:
@@ -128,21 +129,27 @@ class Model:
         return self.densities.each_block(rows, work, result, self.linear is not None).T
 
     def scores(self, block: Block) -> Floats:
-        """log p(x | k) / t + log p(k) as (K, rows), up to a constant for each row."""
+        """log p(x | k) / t + offset_k + log p(k) as (K, rows), up to a constant for each row."""
         scores = self._quick_log_likelihoods(block.values)
-        if not math.isfinite(scores[0].sum() if self.linear and not self.linear.remote else scores.sum()):
-            odd = np.flatnonzero(~np.isfinite(scores).all(axis=0))
-            block.refuse_infinity(odd)
-            values = self._within_reach(block.values[odd])
-            scores[:, odd] = self.densities.measure_carefully(values).log_densities(self.recipe.tails)
-        return self.weigh(scores)
+        if math.isfinite(scores[0].sum() if self.linear and not self.linear.remote else scores.sum()):
+            return self.weigh(scores)
+        odd = np.flatnonzero(~np.isfinite(scores).all(axis=0))
+        block.refuse_infinity(odd)
+        self.weigh(scores)[:, odd] = self._careful_scores(block.values[odd])
+        return scores
 
-    def weigh(self, log_likelihoods: Floats) -> Floats:
-        """Apply the temperature and the priors, in place."""
+    def weigh(self, log_likelihoods: Floats, seen: Floats | float = 1.0) -> Floats:
+        """Apply the temperature, offsets and priors, in place. Offsets scale with the share of cells `seen`."""
         if self.recipe.temperature != 1:
             log_likelihoods /= self.recipe.temperature
-        log_likelihoods += self.log_priors
+        log_likelihoods += (
+            self.log_priors + self.offsets[:, None] * seen if self.recipe.offsets else self.log_priors
+        )
         return log_likelihoods
+
+    def _careful_scores(self, values: Floats) -> Floats:
+        measures = self.densities.measure_carefully(self._within_reach(values))
+        return self.weigh(measures.log_densities(self.recipe.tails), measures.dimensions / values.shape[1])
 
     def _quick_log_likelihoods(self, values: Floats) -> Floats:
         if self.linear is not None:

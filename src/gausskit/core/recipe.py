@@ -28,6 +28,7 @@ class Recipe:
     priors: Any = None
     costs: Any = None
     unbiased: bool = False
+    offsets: Any = None
 
     def __post_init__(self) -> None:
         for name, (accepts, wanted) in _RULES.items():
@@ -59,6 +60,14 @@ class Recipe:
         if len(values) != len(classes) or values.sum() == 0:
             raise ValueError(f"priors gives {values.tolist()} for {listing('class', classes)}.")
         return values / values.sum()
+
+    def class_offsets(self, classes: Labels, complete: bool = True) -> Floats:
+        """The offsets in class order, with 0 for a class that has none."""
+        result = np.zeros(len(classes))
+        if self.offsets is not None:
+            positions = _positions("offsets", list(self.offsets), classes, complete)
+            result[positions[positions >= 0]] = np.array(list(self.offsets.values()))[positions >= 0]
+        return result
 
     def cost_matrix(self, classes: Labels, complete: bool = True) -> Floats | None:
         """The cost of predicting column j when row i is true; None when all errors cost the same."""
@@ -112,6 +121,10 @@ def _is_positive(value: Any) -> bool:
     return _is_number(value) and 0 < value < np.inf
 
 
+def _is_finite_by_label(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(_is_number(v) and abs(v) < np.inf for v in value.values())
+
+
 def _is_flag(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
 
@@ -124,4 +137,5 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "tails": (lambda v: v is None or _is_positive(v), "a positive number of degrees of freedom, or None"),
     "temperature": (_is_positive, "a positive number"),
     "unbiased": (_is_flag, "True or False"),
+    "offsets": (lambda v: v is None or _is_finite_by_label(v), "a mapping from labels to numbers, or None"),
 }

@@ -1,0 +1,78 @@
+"""Checking what users hand to a single Gaussian: its parameters, its points and its training rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gausskit.core.accumulate import refuse_tiny
+from gausskit.core.messages import name_columns, warn
+from gausskit.core.moments import ClassMoments
+from gausskit.core.recipe import Recipe
+from gausskit.core.types import Floats, Names
+from gausskit.io.features import is_instance
+from gausskit.io.sources import as_source, is_in_memory
+from gausskit.methods.fitting import estimate_moments
+
+
+def checked_parameters(mean: Any, cov: Any, names: Sequence[Any] | None) -> tuple[Floats, Floats, Names]:
+    """Private copies of a mean and a covariance, refusing one that is asymmetric or indefinite."""
+    if is_instance(mean, "pandas", "Series"):
+        cov = cov.loc[mean.index, mean.index] if is_instance(cov, "pandas", "DataFrame") else cov
+        names = mean.index.tolist() if names is None else names
+    rounding = 1e-5 if np.asarray(cov).dtype == np.float32 else 1e-9
+    mean, cov = np.array(mean, np.float64, ndmin=1), np.array(cov, np.float64, ndmin=2)
+    size = len(mean)
+    if mean.ndim != 1 or cov.shape != (size, size) or size == 0:
+        raise ValueError(f"mean and cov must have shapes (d,) and (d, d), not {mean.shape} and {cov.shape}.")
+    if names is not None and not len(names) == len(set(names)) == size:
+        raise ValueError(f"names must give each of the {size} columns a name of its own.")
+    if not (np.isfinite(mean).all() and np.isfinite(cov).all()):
+        raise ValueError("mean and cov must be finite.")
+    # On the correlation scale, so that units cannot hide a fault.
+    scale = np.sqrt(np.maximum(cov.diagonal(), 0))
+    bounds = np.outer(scale, scale)
+    correlations = cov / np.where(bounds > 0, bounds, 1)
+    if (np.abs(cov - cov.T) > rounding * bounds).any():
+        raise ValueError("cov must be symmetric.")
+    if (np.abs(cov) > (1 + rounding) * bounds).any() or np.linalg.eigvalsh(correlations)[
+        0
+    ] < -rounding * size:
+        raise ValueError(
+            "cov must be positive semi-definite, but it gives some direction a negative variance."
+        )
+    return mean, (cov + cov.T) / 2, None if names is None else tuple(names)
+
+
+def as_table(X: Any, n_features: int = 1) -> tuple[Any, bool]:
+    """X with two dimensions, and whether it was one point. A flat X is many points only if d is 1."""
+    if not is_in_memory(X):
+        return X, False
+    if is_instance(X, "pandas", "Series") and n_features > 1:
+        return (X.to_frame().T if X.index.inferred_type == "string" else X.to_numpy()[None]), True
+    if is_instance(X, "pandas", "Series") or is_instance(X, "polars", "Series"):
+        if n_features == 1 and X.name:
+            return X.to_frame(), False
+    elif np.ndim(X) > 1:
+        return X, False
+    array = np.asanyarray(X)
+    return array.reshape(-1, 1) if n_features == 1 else array.reshape(
+        1, -1
+    ), n_features > 1 or array.ndim == 0
+
+
+def moments_of(X: Any, weights: Any) -> ClassMoments:
+    """The moments of all rows as one class, by EM if cells are missing."""
+    moments, notes = estimate_moments(as_source(as_table(X)[0], None, weights), Recipe())
+    require_values(moments)
+    warn(notes)
+    return moments
+
+
+def require_values(moments: ClassMoments) -> None:
+    """Refuse moments that leave some column's mean or variance unknown."""
+    if len(moments.counts) == 0:
+        raise ValueError("There are no rows to fit: the data is empty, or every sample weight is zero.")
+    if (empty := moments.low > moments.high).any():
+        raise ValueError(f"There is no value in {name_columns(moments.names, np.flatnonzero(empty))}.")
+    refuse_tiny(moments)

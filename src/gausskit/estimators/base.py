@@ -1,0 +1,308 @@
+"""What every classifier shares: scikit-learn's interface over one fitted model."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+
+from gausskit.core.labels import locate
+from gausskit.core.messages import listing, warn
+from gausskit.core.model import Model
+from gausskit.core.moments import ClassMoments
+from gausskit.core.recipe import Recipe
+from gausskit.core.rows import Batch, Rows
+from gausskit.core.types import Floats, Labels
+from gausskit.estimation.gaussian import Gaussian, of_each_class
+from gausskit.io import model_file
+from gausskit.io.features import Schema
+from gausskit.io.sources import as_source, map_rows
+from gausskit.io.spelling import learn, learn_more
+from gausskit.methods import parameters
+from gausskit.methods.fitting import Fitted
+from gausskit.methods.learner import Learner
+
+
+class State:
+    """What an estimator has learnt. After `partial_fit`, the model is built, and warns, on first use."""
+
+    def __init__(
+        self, learner: Learner, schema: Schema, target: str | None, fitted: Fitted | None = None
+    ) -> None:
+        self.learner, self.schema, self.target = learner, schema, target
+        if fitted is not None:
+            self.fitted = fitted
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        fitted = self.learner.fitted
+        warn(fitted.notes)
+        return fitted
+
+
+class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Subclasses only say which `Recipe` their parameters make."""
+
+    _tuned = False
+    _state: State
+    n_components: int | None
+
+    def _recipe(self) -> Recipe:
+        raise NotImplementedError
+
+    # Learning
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to labelled rows. Weights are frequencies: 2 is the row twice, and 0 is no row.
+
+        X is an array, memory map, sparse matrix, data frame, Dask collection, polars lazy frame, path or
+        list of paths. If it has named columns, `y` and `sample_weight` may be names of columns.
+        """
+        recipe = self._recipe()
+        fitted = learn(as_source(X, self._flat(y), sample_weight), recipe, self._tuned)
+        self._check_components(fitted.model.moments)
+        warn(fitted.notes)
+        return self._adopt(fitted, _target_name(y))
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch, so that the model equals one `fit` on all the rows so far.
+
+        New classes may appear in any batch. `classes` is not needed; if given, other labels are refused.
+        """
+        recipe, state = self._recipe(), getattr(self, "_state", None)
+        source = as_source(X, self._flat(y), sample_weight, state and state.schema)
+        if not isinstance(source, Batch):
+            if state is None:
+                fitted = learn(source, recipe, self._tuned)
+            else:
+                fitted = learn_more(self._going_on(state.learner, recipe).fitted, source)
+            _refuse_unlisted(fitted.moments.classes, classes)
+            learner = Learner.resume(fitted)
+            schema = Schema(fitted.moments.names, fitted.moments.n_features, type(self).__name__)
+        else:
+            if classes is not None:
+                _refuse_unlisted(source.classes[np.unique(source.codes)], classes)
+            schema = (
+                state.schema
+                if state
+                else Schema(source.rows.names, source.rows.shape[1], type(self).__name__)
+            )
+            source.rows.names = schema.names
+            learner = (self._going_on(state.learner, recipe) if state else Learner(recipe, self._tuned)).add(
+                source
+            )
+        return self._set(State(learner, schema, state.target if state else _target_name(y)))
+
+    def _going_on(self, learner: Learner, recipe: Recipe) -> Learner:
+        """The learner with today's parameters. Settings that tuning chose stay as they are."""
+        if self._tuned:
+            recipe = replace(learner.recipe, priors=recipe.priors, costs=recipe.costs)
+        return learner.following(recipe)
+
+    def _adopt(self, fitted: Fitted, target: str | None) -> Self:
+        schema = Schema(fitted.moments.names, fitted.moments.n_features, type(self).__name__)
+        return self._set(State(Learner.resume(fitted), schema, target, fitted if fitted.final else None))
+
+    def _set(self, state: State) -> Self:
+        self._state, self.n_features_in_ = state, state.schema.n_features
+        names = state.schema.names
+        if names is not None and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+        return self
+
+    def _flat(self, y: Any) -> Any:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        return y
+
+    def _check_components(self, moments: ClassMoments) -> None:
+        most, wanted = min(len(moments.classes) - 1, moments.n_features), self.n_components
+        if wanted is not None and not (isinstance(wanted, int | np.integer) and 1 <= wanted <= most):
+            raise ValueError(
+                f"n_components must be from 1 to min(classes - 1, features) = {most}, not {wanted!r}."
+            )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, atomically and without pickle. `gausskit.load` reads it back."""
+        state = self._fitted_state
+        name = next(cls.__name__ for cls in type(self).__mro__ if cls.__module__.startswith("gausskit."))
+        fitted = vars(state).get("fitted") or state.learner.fitted
+        model_file.save(path, model_file.Saved(fitted, name, self.n_components, state.target))
+
+    # Scoring. Each takes what `fit` takes, matches data frames by column name and marginalises missing cells.
+
+    def predict(self, X: Any) -> Any:
+        """The most probable class of each row or, given `costs`, the one of least expected cost."""
+        return self._map(X, self._model.labels)
+
+    def predict_proba(self, X: Any) -> Any:
+        """The posteriors p(k | x), proportional to p(k) p(x | k)^(1 / temperature), as (N, K)."""
+        return self._map(X, self._model.posteriors)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """log p(k | x), as (N, K). It stays exact where the probability itself underflows."""
+        return self._map(X, self._model.log_posteriors)
+
+    def decision_function(self, X: Any) -> Any:
+        """The log-odds of the second class, (N,); for more classes, the log-posteriors up to a constant.
+
+        With a shared Gaussian covariance it is `X @ coef_.T + intercept_`.
+        """
+        return self._map(X, partial(parameters.decision_values, self._model))
+
+    def score_samples(self, X: Any) -> Any:
+        """log p(x) = log sum_k p(k) p(x | k), over the columns in use."""
+        return self._map(X, self._model.log_evidence)
+
+    def mahalanobis(self, X: Any) -> Any:
+        """The distances sqrt((x - m_k)' S_k^-1 (x - m_k)), as (N, K)."""
+        return self._map(X, self._model.mahalanobis)
+
+    def typicality(self, X: Any) -> Any:
+        """A p-value for each row's belonging to some known class. Small values mark strangers."""
+        return self._map(X, self._fitted.typicality.p_values)
+
+    def transform(self, X: Any) -> Any:
+        """The canonical variates (x - grand mean) @ scalings_, with unit pooled within-class variance."""
+        self._check_components(self._model.moments)
+        return self._map(X, partial(self._fitted.canonical.transform, count=self.n_components))
+
+    def impute(self, X: Any) -> Any:
+        """X as an array, with each missing cell at sum_k p(k | x) E(cell | the row's other cells, k)."""
+        return self._map(X, partial(parameters.impute, self._model))
+
+    def sample(self, n: int, rng: Any = None) -> tuple[Floats, Labels]:
+        """n rows and their labels, drawn from the model. `rng` is a seed or a NumPy generator."""
+        rows, codes = parameters.draw(self._model, n, np.random.default_rng(rng))
+        return rows, self.classes_[codes]
+
+    def _map(self, X: Any, score: Callable[[Rows], Any]) -> Any:
+        return map_rows(X, self._state.schema, score)
+
+    # What was learnt
+
+    @property
+    def _fitted_state(self) -> State:
+        if "_state" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._state
+
+    @property
+    def _fitted(self) -> Fitted:
+        return self._fitted_state.fitted
+
+    @property
+    def _model(self) -> Model:
+        return self._fitted.model
+
+    @property
+    def classes_(self) -> Labels:
+        """The labels in sorted order, which is the order of every per-class result."""
+        return self._fitted_state.learner.classes
+
+    @property
+    def priors_(self) -> Floats:
+        """p(k), (K,)."""
+        return self._model.priors
+
+    @property
+    def means_(self) -> Floats:
+        """m_k, (K, d)."""
+        return self._model.moments.means.copy()
+
+    @property
+    def covariance_(self) -> Floats:
+        """S_k: (d, d) when shared, else (K, d, d). It is built on each request."""
+        matrices = parameters.covariances(self._model)
+        return matrices[0] if len(matrices) == 1 else matrices
+
+    @property
+    def gaussians_(self) -> dict[Any, Gaussian]:
+        """N(m_k, S_k) for each label."""
+        return of_each_class(self._model)
+
+    @property
+    def coef_(self) -> Floats:
+        """S^-1 (m_k - overall mean), (K, d); for two classes S^-1 (m_1 - m_0), (1, d). Linear models only."""
+        return self._linear_form()[0]
+
+    @property
+    def intercept_(self) -> Floats:
+        """The constants that go with `coef_`."""
+        return self._linear_form()[1]
+
+    def _linear_form(self) -> tuple[Floats, Floats]:
+        if self._model.linear is None:
+            raise AttributeError("coef_ and intercept_ need a shared covariance (pooling=1) and tails=None.")
+        return parameters.linear_form(self._model)
+
+    @property
+    def scalings_(self) -> Floats:
+        """The canonical axes, one in each column."""
+        return parameters.pad(self._model, self._fitted.canonical.axes[:, : self.n_components].T).T
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        """The share of the between-class variance on each canonical axis."""
+        return self._fitted.canonical.shares[: self.n_components]
+
+    @property
+    def pooling_(self) -> float | Floats:
+        """The pooling used: one number, or one for each class if only some had to be blended."""
+        pooling = self._model.covariances.pooling
+        return float(pooling[0]) if (pooling == pooling[0]).all() else pooling.copy()
+
+    @property
+    def shrinkage_(self) -> float:
+        """The shrinkage used."""
+        return self._model.covariances.shrinkage
+
+    @property
+    def set_aside_(self) -> dict[Any, str]:
+        """The columns that the model ignores, each with the reason: "constant" or "redundant"."""
+        return parameters.set_aside(self._model)
+
+    @property
+    def notes_(self) -> list[str]:
+        """The text of every `RegularizedWarning` that applies to the model."""
+        return list(self._fitted.notes)
+
+    # scikit-learn's protocols
+
+    def get_feature_names_out(self, input_features: Any = None) -> Labels:
+        """Names for the columns of `transform`: "lda0", "lda1" and so on."""
+        count = len(self.explained_variance_ratio_)
+        if input_features is not None:
+            if not np.array_equal(input_features, getattr(self, "feature_names_in_", input_features)):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
+        return np.array([f"{type(self).__name__.lower()}{axis}" for axis in range(count)], object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+def _target_name(y: Any) -> str | None:
+    name = y if isinstance(y, str) else getattr(y, "name", None) if hasattr(y, "to_frame") else None
+    return name if name and isinstance(name, str) else None
+
+
+def _refuse_unlisted(labels: Labels, classes: Any) -> None:
+    if classes is not None and len(odd := labels[locate(labels.tolist(), np.asarray(classes)) < 0]):
+        raise ValueError(f"y has {listing('label', odd)}, which classes does not list.")

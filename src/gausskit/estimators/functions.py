@@ -1,0 +1,42 @@
+"""The public functions that take or return an estimator."""
+
+import inspect
+import os
+from typing import Any
+
+from gausskit.core.messages import warn
+from gausskit.core.types import Floats
+from gausskit.estimators.auto import AutoGDA
+from gausskit.estimators.base import Classifier
+from gausskit.estimators.family import GDA, LDA, QDA, NaiveBayes
+from gausskit.io import model_file
+from gausskit.io.sources import in_memory_batch
+from gausskit.methods import leave_one_out as closed_form
+from gausskit.methods.fitting import fit
+
+_ESTIMATORS = {cls.__name__: cls for cls in (GDA, LDA, QDA, NaiveBayes, AutoGDA)}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The fitted estimator in a model file, from `save` or the command line. It can go on learning."""
+    saved = model_file.load(path)
+    cls = _ESTIMATORS[saved.estimator]
+    settings = vars(saved.fitted.recipe) | {"n_components": saved.n_components}
+    estimator = cls(**{name: settings[name] for name in inspect.signature(cls).parameters})
+    return estimator._adopt(saved.fitted, saved.target)
+
+
+def leave_one_out(model: Classifier, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+    """The (N, K) posteriors of every row, each from a fit without that row, in closed form.
+
+    Only the parameters of `model` are used, and it is left as it was. The priors, the shrinkage target
+    and any amounts chosen from the data stay at their full-data values. A row goes with all its weight,
+    and the only row of a class gets probability 0 for that class.
+    """
+    if not isinstance(model, Classifier):
+        raise TypeError(f"leave_one_out needs a gausskit classifier, not {type(model).__name__}.")
+    recipe = model._recipe()
+    batch = in_memory_batch(X, model._flat(y), sample_weight)
+    fitted = fit(batch, recipe, model._tuned)
+    warn(fitted.notes)
+    return closed_form.leave_one_out(fitted.model, batch)

@@ -1,0 +1,84 @@
+"""Features, labels and weights in memory, checked and joined as a `Batch`."""
+
+from typing import Any
+
+import numpy as np
+
+from gausskit.core.labels import encode, refuse_missing, sort_classes
+from gausskit.core.messages import listing
+from gausskit.core.rows import Batch
+from gausskit.core.types import Floats, Indices, Labels
+from gausskit.io.features import Schema, as_rows, is_frame, is_instance
+
+
+def as_batch(X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None) -> Batch:
+    """With no `y`, all rows are one class. For a data frame, `y` and `weights` may name its columns."""
+    if isinstance(y, str) or isinstance(weights, str):
+        X, y, weights = _split_off(X, y, weights)
+    rows = as_rows(X, schema)
+    n_rows = rows.shape[0]
+    classes, codes = (np.zeros(1, int), np.zeros(n_rows, np.uint8)) if y is None else as_labels(y)
+    if len(codes) != n_rows:
+        raise ValueError(f"X has {n_rows} rows but y has {len(codes)}: inconsistent numbers of samples.")
+    return Batch(rows, classes, codes, None if weights is None else as_weights(weights, n_rows))
+
+
+def _split_off(frame: Any, *parts: Any) -> tuple[Any, ...]:
+    named = [part for part in parts if isinstance(part, str)]
+    if not is_frame(frame):
+        raise ValueError(f"{named[0]!r} names a column, but X is not a data frame.")
+    if absent := [name for name in named if name not in frame.columns]:
+        raise ValueError(f"X lacks {listing('column', absent)}; it has {listing('column', frame.columns)}.")
+    features = frame[[name for name in frame.columns if name not in named]]
+    return features, *(frame[part] if isinstance(part, str) else part for part in parts)
+
+
+def as_labels(y: Any) -> tuple[Labels, Indices]:
+    """The sorted classes, and each row's position among them."""
+    if is_instance(y, "pandas", "Series", "Index", "Categorical") and not (
+        isinstance(y.dtype, np.dtype) and y.dtype.kind != "O"
+    ):
+        codes, distinct = y.factorize()
+        refuse_missing(codes < 0)
+        return sort_classes(distinct.tolist(), codes)
+    if is_instance(y, "polars", "Series"):
+        return _polars_labels(y)
+    if isinstance(y, np.ma.MaskedArray):
+        refuse_missing(np.ma.getmaskarray(y))
+    labels = np.asarray(y)
+    if labels.dtype.kind in "Uf" and isinstance(y, list | tuple):
+        labels = np.asarray(y, object)  # or NumPy would turn mixed types into one without a word
+    if labels.ndim != 1 and labels.shape[1:] != (1,):
+        raise ValueError(
+            f"y should be a 1d array with one label for each row, but its shape is {labels.shape}."
+        )
+    return encode(labels.ravel())
+
+
+def _polars_labels(y: Any) -> tuple[Labels, Indices]:
+    import polars as pl
+
+    if y.null_count():
+        refuse_missing(y.is_null().to_numpy())
+    if y.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return encode(y.to_numpy())
+    text = y.cast(pl.String)
+    distinct = text.unique()
+    return sort_classes(distinct.to_list(), text.cast(pl.Enum(distinct)).to_physical().to_numpy())
+
+
+def as_weights(given: Any, n_rows: int) -> Floats:
+    try:
+        weights = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError("sample_weight must hold numbers.") from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if n_rows and not 0 <= weights.min() <= weights.max() < np.inf:
+        row = np.argmin((weights >= 0) & (weights < np.inf))
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but is {weights[row]} in row {row}."
+        )
+    return weights

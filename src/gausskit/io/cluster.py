@@ -1,0 +1,113 @@
+"""Dask arrays and data frames as a source: a summary for each partition, merged in a tree."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from gausskit.core.rows import Batch, Rows, Summary
+from gausskit.io.batch import as_batch
+from gausskit.io.features import Schema, as_rows
+
+_FAN_IN = 8
+
+
+def merge_in_a_tree(tasks: list[Any], merge: Callable[[Sequence[Summary]], Summary]) -> Summary:
+    """Compute delayed summaries and merge them on the workers, so that only the last comes back."""
+    while len(tasks) > 1:
+        tasks = [
+            dask.delayed(merge)(tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)
+        ]
+    return tasks[0].compute()
+
+
+@dataclass(frozen=True)
+class DaskSource:
+    """X is a Dask collection; y and the weights are collections, arrays or names of its columns."""
+
+    X: Any
+    y: Any
+    weights: Any
+    schema: Schema | None
+
+    def reduce(
+        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
+    ) -> Summary:
+        X = _whole_rows(self.X)
+        sizes = X.chunks[0] if isinstance(X, da.Array) else (np.nan,) * X.npartitions
+        starts = np.nan_to_num(np.cumsum((0, *sizes))).astype(int).tolist()
+        parts = zip(_partitions(X), _aligned(self.y, X), _aligned(self.weights, X), starts)
+        # Wrapped, so that Dask does not search the arguments for more collections.
+        task = dask.delayed(partial(_summarise_partition, summarise, self.schema))
+        return merge_in_a_tree([task(*part) for part in parts], merge)
+
+
+def _summarise_partition(
+    summarise: Callable[[Batch], Summary], schema: Schema | None, X: Any, y: Any, weights: Any, start: int
+) -> Summary:
+    batch = as_batch(X, y, weights, schema)
+    batch.rows.first_row = start
+    return summarise(batch)
+
+
+def _whole_rows(X: Any) -> Any:
+    if not isinstance(X, da.Array):
+        return X.to_frame() if X.ndim == 1 else X
+    return X[:, None] if X.ndim == 1 else X if X.numblocks[1] == 1 else X.rechunk({1: -1})
+
+
+def _partitions(collection: Any) -> list[Any]:
+    parts = collection.to_delayed()
+    return list(parts.ravel()) if isinstance(parts, np.ndarray) else parts
+
+
+def _lengths(collection: Any) -> tuple[int, ...]:
+    if not isinstance(collection, da.Array):
+        return tuple(collection.map_partitions(len).compute())
+    return (collection.copy().compute_chunk_sizes() if np.isnan(collection.shape[0]) else collection).chunks[
+        0
+    ]
+
+
+def _aligned(column: Any, X: Any) -> list[Any]:
+    """Labels or weights, cut where X is."""
+    if column is None or isinstance(column, str):
+        return [column] * X.npartitions
+    if not isinstance(X, da.Array) and getattr(column, "divisions", None) == X.divisions:
+        return _partitions(column)
+    lengths = _lengths(X)
+    if not dask.is_dask_collection(column):
+        column = da.from_array(np.asarray(column), chunks=-1)
+    elif not isinstance(column, da.Array):
+        column = column.to_dask_array(lengths=True)
+    elif np.isnan(column.shape[0]):
+        column = column.copy().compute_chunk_sizes()
+    if len(column) != sum(lengths):
+        raise ValueError(f"X has {sum(lengths)} rows, but its labels or weights have {len(column)}.")
+    return _partitions(column.rechunk({0: lengths}))
+
+
+def map_lazily(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> Any:
+    """A Dask array of the scores of each partition."""
+    X = _whole_rows(X)
+    empty = _score_partition(
+        (score, schema), np.zeros((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
+    )
+    sizes = X.chunks[0] if isinstance(X, da.Array) else (np.nan,) * X.npartitions
+    # One node holds the model, so it travels to each worker once.
+    scorer, task = dask.delayed((score, schema), traverse=False), dask.delayed(_score_partition)
+    parts = [
+        da.from_delayed(task(scorer, part), (size, *empty.shape[1:]), meta=empty)
+        for part, size in zip(_partitions(X), sizes)
+    ]
+    return da.concatenate(parts)
+
+
+def _score_partition(scorer: tuple[Callable[[Rows], NDArray[Any]], Schema], X: Any) -> NDArray[Any]:
+    score, schema = scorer
+    return score(as_rows(X, schema))

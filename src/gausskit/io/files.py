@@ -1,0 +1,131 @@
+"""Files and lazy frames as sources, read a chunk at a time as often as a fit needs."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gausskit.core.messages import listing
+from gausskit.core.rows import Batch, Summary
+from gausskit.core.types import Labels
+from gausskit.io.batch import as_batch, as_labels, as_weights
+from gausskit.io.features import Schema
+from gausskit.io.tables import Chunk, Table, match_name
+
+_CELLS_IN_A_CHUNK = 2**21
+_MOST_DECIMAL_LABELS = 50
+_DECIMAL = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
+
+
+class Stream:
+    """A source whose batches come one after another."""
+
+    def batches(self) -> Iterator[Batch]:
+        raise NotImplementedError
+
+    def reduce(
+        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
+    ) -> Summary:
+        held: list[Summary] = []
+        n_rows = 0
+        for batch in self.batches():
+            batch.rows.first_row = n_rows
+            n_rows += batch.rows.shape[0]
+            held = [merge([*held, summarise(batch)])]
+        if not held:
+            raise ValueError("There are no rows of data.")
+        return held[0]
+
+
+@dataclass
+class LazySource(Stream):
+    """A polars LazyFrame; `y` and `weights` name its columns."""
+
+    frame: Any
+    y: str | None
+    weights: str | None
+    schema: Schema | None
+
+    def batches(self) -> Iterator[Batch]:
+        size = max(1, _CELLS_IN_A_CHUNK // len(self.frame.collect_schema()))
+        for part in self.frame.collect_batches(chunk_size=size):
+            yield as_batch(part, self.y, self.weights, self.schema)
+
+
+@dataclass
+class FileSource(Stream):
+    """Some columns of a table in files. Labels are read as text, and rows without one are left out."""
+
+    table: Table
+    features: list[str]
+    target: str | None = None
+    weights: str | None = None
+    progress: Callable[[float], None] | None = None
+    unlabelled: int = field(default=0, init=False)
+    labels_are_text = True
+
+    @classmethod
+    def of(
+        cls, table: Table, target: str | None, weights: str | None, columns: Sequence[Any] | None
+    ) -> "FileSource":
+        """Find the named columns. Without `columns`, the features are all others that hold measurements."""
+        target, weights = (
+            None if name is None else match_name(name, table.names) for name in (target, weights)
+        )
+        special = [name for name in (target, weights) if name is not None]
+        if columns is None:
+            return cls(table, table.features(special), target, weights)
+        features = [str(name) for name in columns]
+        known = set(table.names)
+        found = [name if name in known else match_name(name, table.names) for name in features]
+        if len(set(found + special)) < len(found + special):
+            twice = [name for name in dict.fromkeys(found) if (found + special).count(name) > 1]
+            raise ValueError(f"Each column can be used once, but {listing('column', twice)} is used twice.")
+        return cls(table, features, target, weights)
+
+    @property
+    def notes(self) -> list[str]:
+        count = self.unlabelled
+        left_out = f"Left out {count:,} {'row' if count == 1 else 'rows'} with no label in {self.target!r}."
+        return self.table.notes + [left_out] * bool(count)
+
+    def chunks(self, texts: Sequence[str] = ()) -> Iterator[tuple[Batch, Chunk]]:
+        """Every row, as unlabelled batches, each beside the chunk that holds the columns `texts`."""
+        numbers = self.features if self.weights is None else [*self.features, self.weights]
+        for chunk in self.table.read(numbers, texts):
+            values = chunk.numbers.to_numpy()
+            batch = as_batch(values[:, : len(self.features)])
+            batch.rows.names = tuple(self.features)
+            yield (
+                batch
+                if self.weights is None
+                else replace(batch, weights=as_weights(values[:, -1], len(values))),
+                chunk,
+            )
+            if self.progress is not None:
+                self.progress(chunk.done)
+
+    def batches(self) -> Iterator[Batch]:
+        self.unlabelled = 0
+        for batch, chunk in self.chunks([] if self.target is None else [self.target]):
+            if self.target is not None:
+                labels = chunk.texts[self.target]
+                if labels.null_count():
+                    self.unlabelled += labels.null_count()
+                    batch = batch.take(np.flatnonzero(labels.is_not_null().to_numpy()))
+                classes, codes = as_labels(labels.drop_nulls())
+                _refuse_measurements(classes, self.target)
+                batch = replace(batch, classes=classes, codes=codes)
+            yield batch
+
+
+def _refuse_measurements(classes: Labels, target: str) -> None:
+    if len(classes) > _MOST_DECIMAL_LABELS:
+        decimals = [label for label in classes.tolist() if _DECIMAL.fullmatch(label)]
+        if len(decimals) > max(_MOST_DECIMAL_LABELS // 2, len(classes) // 2):
+            raise ValueError(
+                f"The target {target!r} is continuous: it has at least {len(classes):,} different values, such as "
+                f"{decimals[0]} and {decimals[-1]}. The target must be a column that names classes."
+            )

@@ -1,0 +1,90 @@
+"""A model's parameters over all the original columns, and draws from it."""
+
+from typing import Any
+
+import numpy as np
+
+from gausskit.core.model import Model
+from gausskit.core.rows import Rows
+from gausskit.core.types import Floats, Indices
+
+
+def widen(model: Model, offsets: Floats) -> Floats:
+    """Offsets over the kept columns, on the last axis, as offsets over all columns.
+
+    Constant columns get zero, and redundant ones the value that the others determine.
+    """
+    kept, redundant = model.space.kept, list(model.space.redundant)
+    result = np.zeros((*offsets.shape[:-1], model.moments.n_features))
+    result[..., kept] = offsets
+    if redundant:
+        free = ~np.isin(kept, model.space.separating)
+        result[..., redundant] = offsets[..., free] @ model.moments.scatter.regression(kept[free], redundant)
+    return result
+
+
+def pad(model: Model, coefficients: Floats) -> Floats:
+    """Coefficients of the kept columns, on the last axis, with zeros for the columns set aside."""
+    result = np.zeros((*coefficients.shape[:-1], model.moments.n_features))
+    result[..., model.space.kept] = coefficients
+    return result
+
+
+def covariances(model: Model) -> Floats:
+    """Every S_k: (1, d, d) when shared, else (K, d, d)."""
+    family, (_, pooling, shrinkage, _) = model.space.family, model.covariances
+    return widen(model, widen(model, family.matrices(pooling, shrinkage, model.recipe.target)).mT)
+
+
+def linear_form(model: Model) -> tuple[Floats, Floats]:
+    """Slopes and intercepts of the log-posteriors, about the mean under the priors; for two classes, of the log-odds."""
+    means = model.densities.means
+    centre = model.priors @ means
+    slopes = model.covariances.factor.solve(means - centre) / model.recipe.temperature
+    intercepts = model.log_priors[:, 0] + model.offsets - np.einsum("kj,kj->k", slopes, (means + centre) / 2)
+    if len(slopes) == 2:
+        slopes, intercepts = np.diff(slopes, axis=0), np.diff(intercepts)
+    return pad(model, slopes), intercepts
+
+
+def decision_values(model: Model, rows: Rows) -> Floats:
+    """The scores in scikit-learn's convention, which for a linear model is that of `linear_form`."""
+    scores = model.log_joints(rows)
+    if len(model.priors) == 2:
+        return scores[:, 1] - scores[:, 0]
+    if model.linear is not None:
+        # The slopes of `linear_form` average to zero under the priors, which fixes each row's constant.
+        likely = model.priors > 0
+        priors, intercepts = model.priors[likely], linear_form(model)[1][likely]
+        scores += (priors @ intercepts - (scores if likely.all() else scores[:, likely]) @ priors)[:, None]
+    return scores
+
+
+def set_aside(model: Model) -> dict[Any, str]:
+    """The name or position of each column that the model ignores, and why."""
+    reasons = dict.fromkeys(model.space.constant, "constant") | dict.fromkeys(
+        model.space.redundant, "redundant"
+    )
+    names = model.moments.names or range(model.moments.n_features)
+    return {names[j]: reasons[j] for j in sorted(reasons)}
+
+
+def impute(model: Model, rows: Rows) -> Floats:
+    """The rows, with each missing cell at its expectation given the rest of its row."""
+    kept = model.impute(rows)
+    if kept.shape == rows.shape:
+        return kept
+    values, centre = rows.view(slice(None)), model.moments.grand_mean
+    return np.where(np.isnan(values), centre + widen(model, kept - centre[model.space.kept]), values)
+
+
+def draw(model: Model, count: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
+    """Rows from the model, and the position of each one's class."""
+    factor, tails = model.covariances.factor, model.recipe.tails
+    codes = rng.choice(len(model.priors), count, p=model.priors)
+    offsets = rng.standard_normal((count, len(model.space.kept)))
+    for rows in [slice(None)] if factor.shared else [codes == k for k in np.unique(codes)]:
+        offsets[rows] = factor.unwhiten(offsets[rows], 0 if factor.shared else codes[rows][0])
+    if tails is not None:
+        offsets /= np.sqrt(rng.chisquare(tails, (count, 1)) / tails)
+    return model.moments.means[codes] + widen(model, offsets), codes
