@@ -1,27 +1,27 @@
 """The one pass over the rows, from a batch to its moments.
 
-The rows are shared out into lanes, whose borders depend on the data alone. A lane gathers a block at
-a time in class order, subtracts a pivot near each class's mean, and sums products. Lanes then merge.
+Each lane gathers a block at a time in class order, subtracts a pivot near each class's mean, and sums
+products. The lanes' moments then merge.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from gausskit.core.blocks import BLOCK_CELLS, column_range, slices, subtract_row
+from gausskit.core.blocks import column_range, column_sums, outer_products, subtract_row
+from gausskit.core.lanes import plan_lanes
 from gausskit.core.messages import name_columns
 from gausskit.core.moments import ClassMoments, merge
 from gausskit.core.rows import Batch, Rows
-from gausskit.core.scatter import Form, Scatter, gram, is_wide, stored_shape
+from gausskit.core.scatter import Form, Scatter, is_wide, stored_shape
 from gausskit.core.threads import parallel_map
 from gausskit.core.types import Floats, Indices
 
 LARGEST_VALUE = 1e140
 """Sums of squares of larger values could overflow, and squares of spreads below its inverse vanish."""
 
-_MOST_LANES = 16
 _PIVOT_ROWS = 64
 
 
@@ -38,7 +38,8 @@ def accumulate(batch: Batch, form: Form) -> tuple[ClassMoments, Indices]:
             lane.add(index)
         return lane.moments(), lane.incomplete
 
-    lanes = parallel_map(run, _plan_lanes(batch, form, wide))
+    plan = [[batch.codes.argsort(kind="stable")]] if wide else plan_lanes(batch, form != "diagonal")
+    lanes = parallel_map(run, plan)
     incomplete = [index for _, found in lanes for index in found]
     moments = lanes[0][0] if len(lanes) == 1 else merge([moments for moments, _ in lanes])
     moments = replace(moments, classes=batch.classes[moments.classes], names=batch.rows.names)
@@ -65,34 +66,6 @@ def _check_memory(batch: Batch, form: Form) -> None:
     n_classes, n_features = len(batch.classes), batch.rows.shape[1]
     if n_classes * n_features**2 > 2**24:
         stored_shape(form, int(np.count_nonzero(np.bincount(batch.codes))), n_features)
-
-
-def _plan_lanes(batch: Batch, form: Form, wide: bool) -> list[Iterable[Indices]]:
-    """For each lane, its blocks: row positions sorted by class."""
-    codes, (n_rows, n_features) = batch.codes, batch.rows.shape
-    step = n_rows if wide else batch.rows.block_rows(n_features)
-    if n_rows <= step:
-        return [[codes.argsort(kind="stable")]]
-    square = 0 if form == "diagonal" else n_features
-    # A run of one class must outweigh the Python calls it costs, and the matrix it is added to.
-    shortest_run = max(BLOCK_CELLS // 16 // n_features, 2 * square if form == "classes" else 1)
-    step = max(step, min(2 * square, 8 * BLOCK_CELLS // n_features))
-    window = max(step, shortest_run * len(batch.classes))
-    n_lanes = min(_MOST_LANES, max(2, n_rows // (4 * window)))
-
-    def blocks_in(span: slice) -> Iterator[Indices]:
-        for part in slices(span.stop - span.start, window):
-            start = span.start + part.start
-            order = codes[start : span.start + part.stop].argsort(kind="stable")
-            order += start
-            yield from (order[block] for block in slices(len(order), step))
-
-    if window * n_features <= 16 * BLOCK_CELLS:
-        return [blocks_in(span) for span in slices(n_rows, -(-n_rows // n_lanes))]
-    # With many classes or large matrices, each lane takes its own few classes from all the rows.
-    n_lanes = min(_MOST_LANES, max(2, n_rows // (8 * step)))
-    lanes = np.array_split(codes.argsort(kind="stable"), n_lanes)
-    return [[order[block] for block in slices(len(order), step)] for order in lanes]
 
 
 class _ClassSums:
@@ -124,15 +97,19 @@ class _Lane:
             return
         if len(index) > len(self.ones):
             self.ones = np.ones(len(index))
-        codes = self.batch.codes.take(index)
         weights = None if self.batch.weights is None else self.batch.weights.take(index)
-        borders = [0, *((codes[1:] != codes[:-1]).nonzero()[0] + 1).tolist(), len(index)]
+        codes = self.batch.codes
+        borders = [0, len(index)]
+        if codes[index[0]] != codes[index[-1]]:
+            ordered = codes.take(index)
+            borders[1:1] = ((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist()
         for start, stop in pairwise(borders):
-            self._add_run(
-                int(codes[start]), block[start:stop], None if weights is None else weights[start:stop]
-            )
+            run_weights = None if weights is None else weights[start:stop]
+            self._add_run(int(codes[index[start]]), block[start:stop], run_weights)
         if self.wide:
-            self.rows = Scatter(self.form, len(borders) - 1, block, np.unique(codes, return_inverse=True)[1])
+            self.rows = Scatter(
+                self.form, len(borders) - 1, block, np.repeat(range(len(borders) - 1), np.diff(borders))
+            )
         elif self.form == "pooled":
             self._add_products(0, block)
 
@@ -160,7 +137,7 @@ class _Lane:
             self.sums[code] = _ClassSums(run[:head], factors[:head])
         sums = self.sums[code]
         subtract_row(run, sums.pivot)
-        sums.total += factors @ run
+        sums.total += column_sums(run, factors)
         if weights is None:
             sums.count += size
             sums.support += size
@@ -172,10 +149,14 @@ class _Lane:
             self._add_products(code, run)
 
     def _add_products(self, key: int, rows: Floats) -> None:
-        if key in self.products:
-            self.products[key] += gram(rows, self.form)
+        if self.form == "diagonal":
+            products = column_sums(np.square(rows, out=rows), self.ones[: len(rows)])
         else:
-            self.products[key] = gram(rows, self.form)
+            products = outer_products(rows)
+        if key in self.products:
+            self.products[key] += products
+        else:
+            self.products[key] = products
 
     def moments(self) -> ClassMoments:
         codes = sorted(self.sums)
@@ -197,6 +178,11 @@ class _Lane:
         """Products about a pivot exceed the scatter by n (m - pivot)(m - pivot)'."""
         if self.form == "pooled":
             return Scatter(self.form, len(codes), (self.products[0] - excess.T @ excess)[None])
-        values = np.array([self.products.pop(code) for code in codes])
-        values -= excess**2 if self.form == "diagonal" else excess[:, :, None] * excess[:, None, :]
+        values = np.empty((len(codes), *self.products[codes[0]].shape))
+        if self.form == "diagonal":
+            np.square(excess, out=values)
+        else:
+            np.multiply(excess[:, :, None], excess[:, None, :], out=values)
+        for code, value in zip(codes, values):
+            np.subtract(self.products.pop(code), value, out=value)
         return Scatter(self.form, len(codes), values)

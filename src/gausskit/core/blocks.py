@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gausskit.core.types import Floats
+from gausskit.core.types import Floats, Indices
 
 BLOCK_CELLS = 2**17
 """Cells in a block: small enough to stay in cache, large enough that Python's overhead is lost."""
@@ -48,6 +48,26 @@ def subtract_row(block: Floats, row: Floats) -> None:
     folded -= row[None].repeat(fold, axis=0).ravel()
 
 
+def column_sums(block: Floats, weights: Floats) -> Floats:
+    """`weights @ block`. For a small result `@` would hold the GIL, but `dot` copies a strided block."""
+    return np.dot(weights, block) if block.flags.forc else weights @ block
+
+
+def outer_products(block: Floats) -> Floats:
+    """`block.T @ block`, chosen as in `column_sums`. BLAS computes only one triangle."""
+    n_rows, width = block.shape
+    if width <= 3 and n_rows > 4096 and block.flags.c_contiguous:  # too narrow to fill a vector register
+        spare = n_rows % 4
+        folded = outer_products(block[spare:].reshape(-1, 4 * width)).reshape(4, width, 4, width)
+        return np.einsum("aiaj->ij", folded) + outer_products(block[:spare])
+    return np.dot(block.T, block) if block.flags.forc else block.T @ block
+
+
 def squared_norms(block: Floats) -> Floats:
     """The squared length of each vector along the last axis."""
     return np.einsum("...i,...i->...", block, block)
+
+
+def sums_by(codes: Indices, values: Floats) -> Floats:
+    """The sum of the values that have each code."""
+    return np.bincount(codes, values).astype(np.float64, copy=False)

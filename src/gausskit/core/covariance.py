@@ -110,8 +110,8 @@ class Family:
         if scatter.wide:
             scale, basis, inside = self.frame(kind)
             assert basis is not None
-            blends = self.blend(inside, pooling, 1 - shrinkage) + shrinkage * np.eye(basis.shape[1])
-            return LowRankFactor(scale, basis, blends, shrinkage)
+            within = self.blend(inside, pooling, 1 - shrinkage) + shrinkage * np.eye(basis.shape[1])
+            return LowRankFactor(scale, basis, within, shrinkage)
         blends = self._shrunk(scatter, pooling, shrinkage, kind)
         return DiagonalFactor(np.maximum(blends, 1e-300)) if blends.ndim == 2 else DenseFactor.of(blends)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gausskit.core.blocks import squared_norms
 from gausskit.core.distances import Kernel, distance_kernel
-from gausskit.core.factor import DenseFactor, Factor
+from gausskit.core.factor import Factor
 from gausskit.core.gaps import find_gaps
 from gausskit.core.mapping import Block, map_blocks
 from gausskit.core.rows import Rows
@@ -60,13 +60,11 @@ class Densities:
         return distance_kernel(self.means, self.factor)
 
     def each_block(
-        self, rows: Rows, work: Callable[[Block], NDArray[Any]], result: NDArray[Any], linear: bool = False
+        self, rows: Rows, work: Callable[[Block], NDArray[Any]], result: NDArray[Any]
     ) -> NDArray[Any]:
-        """`map_blocks`, with blocks sized for these densities or, if `linear`, for a product with the rows."""
+        """`map_blocks`, with blocks sized for measuring distances."""
         n_classes, n_columns = self.means.shape
-        stacked = not linear and isinstance(self.factor, DenseFactor) and not self.factor.shared
-        cells = max(n_classes, min(n_classes, 8) * min(n_columns, 32) * stacked // 2)
-        return map_blocks(rows, self.columns, cells, work, result)
+        return map_blocks(rows, self.columns, max(n_classes, n_columns), work, result)
 
     def measure(self, block: Block) -> Measures:
         """Measure a block. Bad cells show up in the distances, so clean rows pay for no search."""

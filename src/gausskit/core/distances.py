@@ -3,12 +3,12 @@
 They check nothing: a row with NaN or infinity comes out as non-finite, and the caller deals with it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from gausskit.core.blocks import BLOCK_CELLS, slices, squared_norms
+from gausskit.core.blocks import slices, squared_norms
 from gausskit.core.factor import DenseFactor, DiagonalFactor, Factor
 from gausskit.core.types import Floats
 
@@ -69,7 +69,7 @@ def distance_kernel(means: Floats, factor: Factor) -> Kernel:
     if isinstance(factor, DiagonalFactor):
         return _Expanded(means, np.broadcast_to(1 / factor.variances, means.shape))
     if isinstance(factor, DenseFactor) and len(factor.whiteners) == len(means):
-        return _Triangular(means, factor.whiteners)
+        return Triangular(means, factor.whiteners)
     return _Whitened(means, factor) if factor.shared else _ClassByClass(means, factor)
 
 
@@ -115,7 +115,7 @@ class _ClassByClass:
         return np.array([squared_norms(self.factor.whiten(block - m, k)) for k, m in enumerate(self.means)])
 
 
-class _Triangular:
+class Triangular:
     """|U_k (x - m_k)|^2 for all classes at once, in panels of U's rows that skip its zero half."""
 
     def __init__(self, means: Floats, whiteners: Floats) -> None:
@@ -133,11 +133,16 @@ class _Triangular:
         z = np.empty((1 + n_features, n_rows), order="C" if by_column else "F")
         z[0] = 1
         np.subtract(block.T, self.centre[:, None], out=z[1:])
-        n_classes, height, _ = self.panels[0].shape
-        distances = np.zeros((n_classes, n_rows))
-        for classes in slices(n_classes, max(1, 2 * BLOCK_CELLS // (height * n_rows))):
-            for panel in self.panels:
-                count, height, width = panel[classes].shape
-                white = (panel[classes].reshape(-1, width) @ z[:width]).reshape(count, height, n_rows)
-                distances[classes] += np.einsum("kir,kir->kr", white, white)
-        return distances
+        return sum_of_squares(self.panels, z)
+
+
+def sum_of_squares(panels: Sequence[Floats], z: Floats) -> Floats:
+    """For each class, the squared length of its (classes, height, width) panels times the columns of z."""
+    (n_classes, height, _), n_rows = panels[0].shape, z.shape[1]
+    sums = np.zeros((n_classes, n_rows), z.dtype)
+    for classes in slices(n_classes, max(1, 2**21 // (height * n_rows * z.itemsize or 1))):
+        for panel in panels:
+            count, height, width = panel[classes].shape
+            white = (panel[classes].reshape(-1, width) @ z[:width]).reshape(count, height, n_rows)
+            sums[classes] += np.einsum("kir,kir->kr", white, white)
+    return sums

@@ -114,7 +114,8 @@ class DenseFactor(Factor):
         # With P = S^-1 and missing cells m, the conditional covariance is P_mm^-1 and the mean is
         # -P_mm^-1 (P z)_m, so the work for a pattern grows with the cells it lacks, not those it has.
         precision = self._precisions[slot]
-        pulls, log_dets, spreads = z @ precision, np.full(len(z), self.log_det[slot]), []
+        pulls, log_dets = z @ precision, np.full(len(z), self.log_det[slot])
+        spreads: list[Floats] = []
         for group in gaps:
             whiteners = inverse_cholesky(precision[group.columns[:, :, None], group.columns[:, None, :]])
             spreads.append(whiteners.mT @ whiteners)

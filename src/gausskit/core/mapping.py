@@ -37,5 +37,5 @@ def map_blocks(
 
     if rows.shape[0]:
         with np.errstate(all="ignore"):
-            parallel_map(run, slices(rows.shape[0], rows.block_rows(max(cells, rows.shape[1]))))
+            parallel_map(run, slices(rows.shape[0], rows.block_rows(max(cells, rows.shape[1] // 4))))
     return result

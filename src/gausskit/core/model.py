@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from gausskit.core import screening
 from gausskit.core.densities import Densities, Measures
-from gausskit.core.distances import LinearScores, middle
-from gausskit.core.mapping import Block
+from gausskit.core.distances import LinearScores, Triangular, middle
+from gausskit.core.mapping import Block, map_blocks
 from gausskit.core.messages import listing
 from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Recipe
@@ -71,14 +73,24 @@ class Model:
         with np.errstate(divide="ignore"):
             return np.log(self.priors)[:, None]
 
-    def predict(self, rows: Rows) -> Indices:
-        """The position of each row's class: the most probable, or the one of least expected cost."""
-        result = np.empty(rows.shape[0], np.min_scalar_type(len(self.priors)))
-        return self.densities.each_block(rows, self._decide, result, self.linear is not None)
+    @cached_property
+    def _screen(self) -> screening.Screen | None:
+        if self.linear or self.costs is not None or len(self.space.kept) < screening.LEAST_FEATURES:
+            return None
+        kernel, spreads = self.densities.kernel, np.sqrt(self.space.family.target("variance"))
+        return screening.Screen(kernel, spreads) if isinstance(kernel, Triangular) else None
 
     def labels(self, rows: Rows) -> Labels:
-        """The predicted class of each row."""
-        return self.classes[self.predict(rows)]
+        """The class of each row: the most probable, or the one of least expected cost."""
+        result = np.empty(rows.shape[0], self.classes.dtype)
+        if rows.shape[0] < screening.LEAST_ROWS or self._screen is None:
+            return self._each_block(
+                rows, lambda block: self.classes.take(self._decide(block), mode="clip"), result
+            )
+        cells = max(len(self.classes), len(self.space.kept) // 4)
+        return map_blocks(
+            rows, self.space.kept, cells, lambda block: self.classes[self._screened(block)], result
+        )
 
     def posteriors(self, rows: Rows) -> Floats:
         """p(k | x), as (N, K)."""
@@ -125,8 +137,13 @@ class Model:
         return np.where(np.isnan(values), sum(p[:, None] * (mean + z) for p, mean, (z, _) in terms), values)
 
     def _per_class(self, rows: Rows, work: Callable[[Block], Floats]) -> Floats:
-        result = np.empty((len(self.priors), rows.shape[0]))
-        return self.densities.each_block(rows, work, result, self.linear is not None).T
+        return self._each_block(rows, work, np.empty((len(self.priors), rows.shape[0]))).T
+
+    def _each_block(self, rows: Rows, work: Callable[[Block], Any], result: Any) -> Any:
+        if self.linear is None or self.linear.centring:
+            return self.densities.each_block(rows, work, result)
+        # The rows pass through one product and need no room in the cache, so blocks can be longer.
+        return map_blocks(rows, self.space.kept, len(self.priors), work, result)
 
     def scores(self, block: Block) -> Floats:
         """log p(x | k) / t + offset_k + log p(k) as (K, rows), up to a constant for each row."""
@@ -139,7 +156,7 @@ class Model:
         return scores
 
     def weigh(self, log_likelihoods: Floats, seen: Floats | float = 1.0) -> Floats:
-        """Apply the temperature, offsets and priors, in place. Offsets scale with the share of cells `seen`."""
+        """Apply the temperature, priors and offsets (scaled by the share of cells `seen`), in place."""
         if self.recipe.temperature != 1:
             log_likelihoods /= self.recipe.temperature
         log_likelihoods += (
@@ -154,8 +171,10 @@ class Model:
     def _quick_log_likelihoods(self, values: Floats) -> Floats:
         if self.linear is not None:
             return self.linear(values)
-        densities = self.densities
-        measures = Measures(densities.kernel(values), densities.factor.log_det[:, None], values.shape[1])
+        return self._log_likelihoods(self.densities.kernel(values))
+
+    def _log_likelihoods(self, distances: Floats) -> Floats:
+        measures = Measures(distances, self.covariances.factor.log_det[:, None], len(self.space.kept))
         return measures.log_densities(self.recipe.tails)
 
     def _within_reach(self, values: Floats) -> Floats:
@@ -170,6 +189,16 @@ class Model:
     def _decide(self, block: Block) -> Indices:
         scores = self.scores(block)
         return first_maximum(scores) if self.costs is None else self.choose(softmax(scores).T)
+
+    def _screened(self, block: Block) -> Indices:
+        assert self._screen is not None
+        best, doubtful = self._screen(
+            block.values, lambda distances: self.weigh(self._log_likelihoods(distances))
+        )
+        if len(rows := np.flatnonzero(doubtful)):
+            block.refuse_infinity(rows)
+            best[rows] = self._decide(block._replace(values=block.values[rows]))
+        return best
 
     def choose(self, posteriors: Floats) -> Indices:
         """The decisions for (N, K) posteriors."""
@@ -204,6 +233,8 @@ def log_softmax(scores: Floats) -> Floats:
 def first_maximum(scores: Floats) -> Indices:
     """`scores.argmax(axis=0)`, which NumPy itself does a row at a time."""
     n_classes, n_rows = scores.shape
+    if n_classes == 2:
+        return (scores[1] > scores[0]).view(np.uint8)
     if n_rows < 256:
         return scores.argmax(axis=0)
     ranks = np.arange(n_classes, 0, -1, dtype=np.min_scalar_type(n_classes))[:, None]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gausskit.core.blocks import sums_by
 from gausskit.core.labels import unite
 from gausskit.core.messages import listing
 from gausskit.core.scatter import Form, Scatter, is_wide, total
@@ -94,8 +95,8 @@ def merge(parts: Sequence[ClassMoments]) -> ClassMoments:
     owners = np.concatenate(positions)
     part_counts = np.concatenate([part.counts for part in parts])
     part_means = np.concatenate([part.means for part in parts])
-    counts = np.bincount(owners, part_counts)
-    support = np.bincount(owners, np.concatenate([part.support for part in parts]))
+    counts = sums_by(owners, part_counts)
+    support = sums_by(owners, np.concatenate([part.support for part in parts]))
 
     # Averaging offsets from one part's mean keeps a column that is constant in a class exactly so.
     means, shifts = np.empty((n_classes, n_features)), np.zeros((n_classes, n_features))
@@ -107,7 +108,7 @@ def merge(parts: Sequence[ClassMoments]) -> ClassMoments:
     offsets, owners = offsets[moved], owners[moved]
 
     scatters = [(part.scatter, where) for part, where in zip(parts, positions)]
-    form = next((scatter.form for scatter, _ in scatters if scatter.form != "classes"), "classes")
+    form: Form = next((scatter.form for scatter, _ in scatters if scatter.form != "classes"), "classes")
     stacked = sum(len(scatter.values) for scatter, _ in scatters) + len(offsets)
     if all(scatter.wide for scatter, _ in scatters) and is_wide(
         form, min(support.sum(), stacked), n_features

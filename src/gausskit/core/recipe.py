@@ -77,7 +77,7 @@ class Recipe:
         if isinstance(self.costs, Mapping):
             if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in self.costs):
                 raise ValueError("The keys of costs must be pairs of labels: (true, predicted).")
-            matrix = 1 - np.eye(size)
+            matrix: Floats = 1 - np.eye(size)
             for pair, cost in self.costs.items():
                 true, predicted = _positions("costs", pair, classes, complete)
                 if min(true, predicted) >= 0:

@@ -8,6 +8,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from gausskit.core.blocks import BLOCK_CELLS, squared_norms
+from gausskit.core.threads import parallel_map
 from gausskit.core.types import Floats, Indices
 
 Form: TypeAlias = Literal["classes", "pooled", "diagonal"]
@@ -79,8 +81,8 @@ class Scatter:
             return self
         if self.form != "classes":
             raise ValueError(
-                f"The rows seen so far were kept as {self.form} scatter, which cannot give the {form} scatter "
-                "that this model needs. Fit again from the start."
+                f"The rows seen so far were kept as {self.form} scatter, which cannot give the {form} "
+                "scatter that this model needs. Fit again from the start."
             )
         return Scatter(form, self.n_classes, self.pooled[None] if form == "pooled" else self.diagonals.copy())
 
@@ -111,17 +113,16 @@ def total(
 ) -> Scatter:
     """The sum of `parts`, each with the positions of its classes, and of the outer products of `rows`."""
     values = np.zeros(stored_shape(form, n_classes, rows.shape[1]))
+    terms: list[list[Floats]] = [[] for _ in values]
     for part, positions in parts:
         for position, matrix in zip([0] if form == "pooled" else positions, part.stored_as(form).values):
-            values[position] += matrix
-    if form == "pooled":
-        values[0] += rows.T @ rows
-    elif owners is not None:
-        for k in np.unique(owners):
-            values[k] += gram(rows[owners == k], form)
+            terms[position].append(matrix)
+
+    def add_up(k: int) -> None:
+        for term in terms[k]:
+            values[k] += term
+        if len(own := rows if form == "pooled" else rows[owners == k]):
+            values[k] += squared_norms(own.T) if form == "diagonal" else own.T @ own
+
+    parallel_map(add_up, range(len(values)), worthwhile=values[:1].size > BLOCK_CELLS // 4)
     return Scatter(form, n_classes, values)
-
-
-def gram(rows: Floats, form: Form) -> Floats:
-    """The sum of the rows' outer products, or only its diagonal."""
-    return np.einsum("ij,ij->j", rows, rows) if form == "diagonal" else rows.T @ rows

@@ -218,14 +218,15 @@ def regularise(space: Space, recipe: Recipe) -> Covariances:
     if singular.any():
         pooling = np.where(singular, borrowed, pooling)
         notes.append(
-            f"The covariance of {listing('class', moments.classes[singular])} is singular (too few rows, or no "
-            f"spread in some direction), so it was blended with the pooled one: pooling {borrowed:.3g}."
+            f"The covariance of {listing('class', moments.classes[singular])} is singular (too few rows, or "
+            f"no spread in some direction), so it was blended with the pooled one: pooling {borrowed:.3g}."
         )
     if too_few:
         shrinkage = family.automatic_shrinkage(pooling, recipe.target)
         notes.append(
             f"Too few distinct, complete rows to estimate the covariance of {n_features} columns in "
-            f"{listing('class', moments.classes)}, so it was shrunk towards a diagonal: shrinkage {shrinkage:.3g}."
+            f"{listing('class', moments.classes)}, so it was shrunk towards a diagonal: "
+            f"shrinkage {shrinkage:.3g}."
         )
     return Covariances(family.factor(pooling, shrinkage, recipe.target), pooling, shrinkage, tuple(notes))
 

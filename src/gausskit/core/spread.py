@@ -89,7 +89,7 @@ class Spread:
         if self.factor is not None:
             return float(self.factor.log_det[0])
         # With the largest columns first, QR stays accurate for mixed units.
-        triangle = np.linalg.qr(self.root[:, np.argsort(-self.variances)].T, mode="r")
+        triangle = np.linalg.qr(self.root[:, np.argsort(-self.variances)].T).R
         return float(2 * np.log(np.abs(triangle.diagonal())).sum())
 
     def select(self, columns: Indices) -> "Spread":
@@ -105,7 +105,7 @@ class Spread:
         # Projection mixes the varying columns, so they share the loosest slack among them.
         slack[self.varying] = scale * (slack[self.varying] / scale).max(initial=0)
         reach = 1 + np.sqrt(squared_norms(u) / max(1, len(root)))[:, None] / 4
-        return u, (np.abs(z - u @ root) > slack * reach).any(axis=1)
+        return u, np.any(np.abs(z - u @ root) > slack * reach, axis=1)
 
     def given_columns(self, known: Indices, rest: Indices) -> tuple[Floats, "Spread"]:
         """The slopes (whitened `known`, `rest`) of the conditional mean, and the conditional spread."""

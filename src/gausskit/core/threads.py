@@ -35,18 +35,21 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map(
+    work: Callable[[Item], Result], items: Sequence[Item], worthwhile: bool = True
+) -> list[Result]:
     """`[work(item) for item in items]`, on as many threads as BLAS is currently allowed.
 
-    Following BLAS's limit keeps joblib and Dask workers from being oversubscribed.
+    Following BLAS's limit keeps joblib and Dask workers from being oversubscribed. Pass
+    `worthwhile=False` for items so small that threads would only fight over the GIL.
     """
     lock = _limiting
-    if len(items) < 2 or not lock.acquire(blocking=False):
+    if len(items) < 2 or not worthwhile or not lock.acquire(blocking=False):
         return [work(item) for item in items]
     try:
-        allowed = min((library.num_threads for library in _blas().lib_controllers), default=os.cpu_count())
+        allowed = min((library.num_threads for library in _blas().lib_controllers), default=None)
         with _blas().limit(limits=1):
-            return _share_out(work, items, min(allowed or 1, len(items)))
+            return _share_out(work, items, min(allowed or os.cpu_count() or 1, len(items)))
     finally:
         lock.release()
 

@@ -187,7 +187,9 @@ class Gaussian:
         return result[0] if single else result
 
     def _each_block(self, rows: Rows, work: Any, *shape: int) -> Floats:
-        return map_blocks(rows, np.arange(len(self._mean)), 1, work, np.empty((*shape, rows.shape[0])))
+        return map_blocks(
+            rows, np.arange(len(self._mean)), len(self._mean), work, np.empty((*shape, rows.shape[0]))
+        )
 
     def _log_densities(self, rows: Rows) -> Floats:
         return self._each_block(rows, lambda block: self._measure(block).log_densities(None)[0])

@@ -80,7 +80,7 @@ def _of_complete_rows(batch: Batch) -> ClassMoments:
     if len(incomplete):
         where = name_columns(batch.rows.names, np.flatnonzero(np.isnan(batch.rows.take(incomplete[:1]))))
         raise ValueError(
-            f"Row {batch.rows.first_row + incomplete[0]} has no value in {where}, and moments with missing cells "
-            "would not merge exactly. Gaussian.fit and the classifiers accept them."
+            f"Row {batch.rows.first_row + incomplete[0]} has no value in {where}, and moments with missing "
+            "cells would not merge exactly. Gaussian.fit and the classifiers accept them."
         )
     return moments

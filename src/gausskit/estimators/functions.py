@@ -21,7 +21,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """The fitted estimator in a model file, from `save` or the command line. It can go on learning."""
     saved = model_file.load(path)
     cls = _ESTIMATORS[saved.estimator]
-    settings = vars(saved.fitted.recipe) | {"n_components": saved.n_components}
+    settings: dict[str, Any] = vars(saved.fitted.recipe) | {"n_components": saved.n_components}
     estimator = cls(**{name: settings[name] for name in inspect.signature(cls).parameters})
     return estimator._adopt(saved.fitted, saved.target)
 

@@ -26,7 +26,8 @@ class Schema(NamedTuple):
     def checked(self, rows: Rows) -> Rows:
         if rows.shape[1] != self.n_features:
             raise ValueError(
-                f"X has {rows.shape[1]} features, but {self.owner} is expecting {self.n_features} features as input."
+                f"X has {rows.shape[1]} features, but {self.owner} is expecting {self.n_features} "
+                "features as input."
             )
         return rows
 
@@ -58,7 +59,7 @@ def as_rows(X: Any, schema: Schema | None = None) -> Rows:
         _check_shape(X.shape, X.dtype)
         rows = SparseRows(X)
     elif isinstance(X, np.ma.MaskedArray):
-        rows = _from_array(X.astype(np.float64).filled(np.nan))
+        rows = _from_array(np.ma.filled(X.astype(np.float64), np.nan))
     else:
         array = np.asarray(X)
         # NumPy turns a whole list into text for the sake of one word, which would hide the culprit.

@@ -126,6 +126,6 @@ def _refuse_measurements(classes: Labels, target: str) -> None:
         decimals = [label for label in classes.tolist() if _DECIMAL.fullmatch(label)]
         if len(decimals) > max(_MOST_DECIMAL_LABELS // 2, len(classes) // 2):
             raise ValueError(
-                f"The target {target!r} is continuous: it has at least {len(classes):,} different values, such as "
-                f"{decimals[0]} and {decimals[-1]}. The target must be a column that names classes."
+                f"The target {target!r} is continuous: it has at least {len(classes):,} different values, "
+                f"such as {decimals[0]} and {decimals[-1]}. The target must be a column that names classes."
             )

@@ -1,4 +1,4 @@
-"""The model file: a signature line, a line of JSON, raw arrays and a SHA-256 digest. See docs/model-file.md."""
+"""The model file: a signature line, a line of JSON, raw arrays and a digest. See docs/model-file.md."""
 
 import hashlib
 import json

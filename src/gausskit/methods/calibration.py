@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,11 +42,11 @@ class Trial:
         return slice(None), self.codes, np.arange(len(self.codes))
 
     def calibrate(
-        self, log_likelihoods: Floats, steps: int, shifted: bool, dtype: type = np.float64
+        self, log_likelihoods: Floats, steps: int, shifted: bool, dtype: type[np.floating[Any]] = np.float64
     ) -> Calibration:
         """Minimise the penalised log-loss of (S, K, rows) scores by damped Newton steps, one parameter each.
 
-        Weak normal priors keep the answer finite when the classes are separated. Offsets are 0 unless `shifted`.
+        Weak normal priors keep the answer finite for separated classes. Offsets are 0 unless `shifted`.
         """
         n_settings, n_classes, _ = log_likelihoods.shape
         scores = np.maximum(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True), -1e4).astype(dtype)

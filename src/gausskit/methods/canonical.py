@@ -59,4 +59,4 @@ class Canonical:
                 variates[:, odd] = axes.T @ (pooled.expected_rows(block, odd) - self.centre).T
             return variates
 
-        return pooled.densities.each_block(rows, project, np.empty((axes.shape[1], rows.shape[0])), True).T
+        return pooled.densities.each_block(rows, project, np.empty((axes.shape[1], rows.shape[0]))).T

@@ -40,7 +40,7 @@ class Spectra:
 
     @cached_property
     def parts(self) -> tuple[Floats, Floats | None, Floats]:
-        """Eigenvalues, the maps onto eigenvectors (None if M_k is diagonal), and the log dets of the scales."""
+        """Eigenvalues, the maps onto eigenvectors (None if M_k is diagonal), and the scales' log dets."""
         divisors = self.family.blended_divisors(self.pooling)
         blends = (self.family.blend(self.frame.scatter, self.pooling).T * divisors).T
         log_dets = np.full(len(blends), 2 * np.log(self.frame.scale).sum())

@@ -11,7 +11,7 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from gausskit.core.accumulate import accumulate
-from gausskit.core.blocks import BLOCK_CELLS, slices
+from gausskit.core.blocks import BLOCK_CELLS, slices, sums_by
 from gausskit.core.covariance import Family
 from gausskit.core.factor import Factor
 from gausskit.core.gaps import find_gaps
@@ -179,7 +179,7 @@ def _moments_of(filled: Floats, observed: Floats, like: Batch, missing: Mask, fo
     """The moments of filled rows, with the support and column ranges of what was really observed."""
     moments, _ = accumulate(replace(like, rows=ArrayRows(filled, like.rows.names)), form)
     worth = np.where(missing.any(axis=1), _INCOMPLETE_SUPPORT, 1)
-    support = np.bincount(like.codes, worth if like.weights is None else worth * np.maximum(like.weights, 1))
+    support = sums_by(like.codes, worth if like.weights is None else worth * np.maximum(like.weights, 1))
     low, high = np.fmin.reduce(observed, initial=np.inf), np.fmax.reduce(observed, initial=-np.inf)
     return replace(moments, support=support[support > 0], low=low, high=high)
 

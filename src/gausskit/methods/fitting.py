@@ -38,7 +38,9 @@ class Tally:
     def of(cls, batch: Batch, form: Form, tuned: bool = False, rows_before: int = 0) -> "Tally":
         n_rows, n_features = batch.rows.shape
         if tuned:
-            form = tuning.affordable_form(np.count_nonzero(np.bincount(batch.codes)), min(n_rows, n_features))
+            form = tuning.affordable_form(
+                int(np.count_nonzero(np.bincount(batch.codes))), min(n_rows, n_features)
+            )
         moments, incomplete = accumulate(batch, form)
         return cls(
             moments,
@@ -92,7 +94,7 @@ class Fitted:
 
     @cached_property
     def typicality(self) -> Typicality:
-        return Typicality.of(self.model, self.tuning and self.tuning.calibration)
+        return Typicality.of(self.model, self.tuning.calibration if self.tuning else None)
 
     @property
     def notes(self) -> tuple[str, ...]:

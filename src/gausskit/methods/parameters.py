@@ -37,7 +37,7 @@ def covariances(model: Model) -> Floats:
 
 
 def linear_form(model: Model) -> tuple[Floats, Floats]:
-    """Slopes and intercepts of the log-posteriors, about the mean under the priors; for two classes, of the log-odds."""
+    """Slopes and intercepts of the log-posteriors about the overall mean, or of the log-odds of two."""
     means = model.densities.means
     centre = model.priors @ means
     slopes = model.covariances.factor.solve(means - centre) / model.recipe.temperature

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gausskit.core.blocks import sums_by
 from gausskit.core.labels import narrow, unite
 from gausskit.core.rows import ArrayRows, Batch
 from gausskit.core.types import Floats, Indices, Labels, Names
@@ -46,7 +47,7 @@ class Sample:
         return cls(
             capacity,
             batch.classes[sizes > 0],
-            np.bincount(codes, weights),
+            sums_by(codes, weights),
             len(index),
             batch.rows.take(index[chosen]),
             codes[chosen],
@@ -93,7 +94,7 @@ def merge_samples(parts: Sequence[Sample]) -> Sample:
     return Sample(
         parts[0].capacity,
         classes,
-        np.bincount(np.concatenate(positions), np.concatenate([part.totals for part in parts])),
+        sums_by(np.concatenate(positions), np.concatenate([part.totals for part in parts])),
         sum(part.offered for part in parts),
         np.concatenate([part.values for part in parts])[chosen],
         codes[chosen],

@@ -87,7 +87,7 @@ class Search:
         return scores.reshape(-1, *scores.shape[2:])
 
     def run(self) -> Calibration:
-        """Calibrate the whole grid. Each pair of a target and a share costs one set of eigendecompositions."""
+        """Calibrate the whole grid. Each target and share costs one set of eigendecompositions."""
         cells = len(HEAVINESS) * len(self.trial.log_priors) * len(self.codes)
 
         def score(pair: tuple[Target, float]) -> list[Calibration]:
@@ -102,7 +102,7 @@ class Search:
             self.family.frame(target)  # made once, before the threads would race to
         pairs = list(product(TARGETS, self.shares.tolist()))
         small = cells * len(SHRINKAGES) < BLOCK_CELLS // 2 and self.values.size < BLOCK_CELLS // 8
-        parts = list(map(score, pairs)) if small else parallel_map(score, pairs)
+        parts = parallel_map(score, pairs, worthwhile=not small)
         return Calibration(*map(np.concatenate, zip(*(part for found in parts for part in found))))
 
     def error_rate(self, model: Model, log_likelihoods: Floats) -> float:

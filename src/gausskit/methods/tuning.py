@@ -68,7 +68,7 @@ class _Setting(NamedTuple):
 
 
 def tune(moments: ClassMoments, sample: Sample, base: Recipe, final: bool) -> tuple[Recipe, Tuning]:
-    """The best recipe for these moments, with the priors and costs of `base`, which do not sway the choice."""
+    """The best recipe for these moments. The priors and costs of `base` are kept, but do not sway it."""
     search = Search(moments, sample)
     shares, weights = search.shares, search.trial.weights
     grid = search.run()
@@ -128,7 +128,7 @@ def _prior_surprise(n_rows: float, n_columns: int) -> Floats:
 
 
 def _sharing_is_as_good(totals: Floats, losses: Floats, weights: Floats) -> bool:
-    """Whether the best shared covariance, which predicts far faster, is within a standard error of the best."""
+    """Whether a shared covariance, which predicts far faster, is within a standard error of the best."""
     shared = np.full_like(totals, np.inf)
     shared[:, -1] = totals[:, -1]
     excess = losses[shared.argmin()] - losses[totals.argmin()]
