@@ -11,7 +11,7 @@ import sys
 import polars as pl
 import pytest
 
-from gausskit.io.output import replace_file, write_csv
+from gausskit.io.output import as_csv, replace_file, write_all
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -23,7 +23,7 @@ def write(path, data=b"new"):
 
 def written_rows(frame, header=True):
     stream = io.BytesIO()
-    write_csv(frame, stream, header=header)
+    write_all(as_csv(frame, header=header), stream)
     return list(csv.reader(io.StringIO(stream.getvalue().decode(), newline="")))
 
 
@@ -113,4 +113,4 @@ def test_closed_pipe_is_a_broken_pipe_error():
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb", buffering=0) as stream, pytest.raises(BrokenPipeError):
-        write_csv(pl.DataFrame({"p": [0.5]}), stream, header=True)
+        write_all(b"0.5", stream)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from gausskit.estimators.auto import AutoGDA
     from gausskit.estimators.family import GDA, LDA, QDA, NaiveBayes
     from gausskit.estimators.functions import leave_one_out, load
+    from gausskit.present import plot
+    from gausskit.present.reporting.page import report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,10 +29,12 @@ __all__ = [
     "RegularizedWarning",
     "leave_one_out",
     "load",
+    "plot",
+    "report",
     "stats",
 ]
 
-_MODULES = {"stats": "stats"}
+_MODULES = {"plot": "present.plot", "stats": "stats"}
 _HOMES = {
     "GDA": "estimators.family",
     "LDA": "estimators.family",
@@ -39,6 +43,7 @@ _HOMES = {
     "AutoGDA": "estimators.auto",
     "leave_one_out": "estimators.functions",
     "load": "estimators.functions",
+    "report": "present.reporting.page",
     "Gaussian": "estimation.gaussian",
     "Moments": "estimation.moments",
     "RegularizedWarning": "core.messages",

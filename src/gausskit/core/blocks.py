@@ -1,5 +1,7 @@
 """Cache-sized blocks of rows, and the row-wise arithmetic that NumPy does slowly on narrow ones."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gausskit.core.types import Floats, Indices
@@ -71,3 +73,7 @@ def squared_norms(block: Floats) -> Floats:
 def sums_by(codes: Indices, values: Floats) -> Floats:
     """The sum of the values that have each code."""
     return np.bincount(codes, values).astype(np.float64, copy=False)
+
+
+def add_up(arrays: Sequence[Floats]) -> Floats:
+    return np.sum(arrays, axis=0)

@@ -15,7 +15,7 @@ from gausskit.core.factor import DenseFactor, DiagonalFactor, Factor, LowRankFac
 from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Target
 from gausskit.core.scatter import Scatter
-from gausskit.core.types import Floats, Mask
+from gausskit.core.types import Floats, Indices, Mask
 
 _NEGLIGIBLE_EIGENVALUE = 1e-13
 
@@ -112,20 +112,22 @@ class Family:
             assert basis is not None
             within = self.blend(inside, pooling, 1 - shrinkage) + shrinkage * np.eye(basis.shape[1])
             return LowRankFactor(scale, basis, within, shrinkage)
-        blends = self._shrunk(scatter, pooling, shrinkage, kind)
+        blends = self._shrunk(scatter, pooling, shrinkage, kind, slice(None))
         return DiagonalFactor(np.maximum(blends, 1e-300)) if blends.ndim == 2 else DenseFactor.of(blends)
 
-    def matrices(self, pooling: Floats, shrinkage: float, kind: Target) -> Floats:
-        """Every S_k as a square matrix, even for wide data."""
-        scatter = self.moments.scatter
-        blends = self._shrunk(scatter.stored_as(scatter.form), pooling, shrinkage, kind)
+    def matrices(self, pooling: Floats, shrinkage: float, kind: Target, columns: Indices) -> Floats:
+        """Every S_k over some columns, as a square matrix even for wide data."""
+        scatter = self.moments.scatter.select(columns)
+        blends = self._shrunk(scatter.stored_as(scatter.form), pooling, shrinkage, kind, columns)
         return blends[:, :, None] * np.eye(blends.shape[1]) if blends.ndim == 2 else blends
 
-    def _shrunk(self, scatter: Scatter, pooling: Floats, shrinkage: float, kind: Target) -> Floats:
+    def _shrunk(
+        self, scatter: Scatter, pooling: Floats, shrinkage: float, kind: Target, columns: Indices | slice
+    ) -> Floats:
         blends = self.blend(scatter, pooling, 1 - shrinkage)
         if shrinkage:
             diagonals = blends if blends.ndim == 2 else np.einsum("kii->ki", blends)
-            diagonals += shrinkage * self.target(kind)
+            diagonals += shrinkage * self.target(kind)[columns]
         return blends
 
     def automatic_shrinkage(self, pooling: Floats, kind: Target) -> float:

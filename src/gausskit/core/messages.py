@@ -1,6 +1,7 @@
 """What errors and warnings are made of."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from gausskit.core.types import Names
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _MOST_LISTED = 10
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 class RegularizedWarning(UserWarning):
@@ -36,11 +38,24 @@ def listing(noun: str, items: Iterable[Any]) -> str:
     """A phrase such as "column 'a'" or "classes 1, 2, ... (30 in all)"."""
     items = list(items)
     shown = ", ".join(repr(plain(item)) for item in items[:_MOST_LISTED])
-    if len(items) > 1:
-        noun += "es" if noun.endswith("s") else "s"
-    return f"{noun} {shown}" + (f", ... ({len(items)} in all)" if len(items) > _MOST_LISTED else "")
+    rest = f", ... ({len(items)} in all)" if len(items) > _MOST_LISTED else ""
+    return f"{_plural(noun) if len(items) > 1 else noun} {shown}{rest}"
 
 
 def name_columns(names: Names, positions: Iterable[Any]) -> str:
     """A `listing` of columns, by name where they have names."""
     return listing("column", positions if names is None else (names[j] for j in positions))
+
+
+def counted(count: float, noun: str) -> str:
+    """A phrase such as "1 row" or "1,200 classes"."""
+    return f"{count:,.10g} {noun if count == 1 else _plural(noun)}"
+
+
+def printable(value: Any) -> str:
+    """A user's label or name on one line, with any control characters spelled out."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(plain(value)))
+
+
+def _plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith("s") else "s")

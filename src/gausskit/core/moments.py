@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,11 @@ class ClassMoments:
     @property
     def n_features(self) -> int:
         return self.means.shape[1]
+
+    @property
+    def columns(self) -> Sequence[Any]:
+        """The names of the columns or, for a plain array, their positions."""
+        return self.names or range(self.n_features)
 
     @property
     def sizes(self) -> Floats:

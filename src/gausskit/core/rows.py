@@ -119,6 +119,11 @@ class Batch:
     ) -> Summary:
         return summarise(self)
 
+    @property
+    def frequencies(self) -> Floats:
+        """The weights, which are 1 if none were given."""
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
     def take(self, index: Indices) -> "Batch":
         """A copy of some of the rows."""
         rows = ArrayRows(self.rows.take(index), self.rows.names)
@@ -145,5 +150,5 @@ def join(batches: Sequence[Batch]) -> Batch:
     values = np.concatenate([batch.rows.view(slice(None)) for batch in batches])
     weights = None
     if any(batch.weights is not None for batch in batches):
-        weights = np.concatenate([np.ones(len(b.codes)) if b.weights is None else b.weights for b in batches])
+        weights = np.concatenate([batch.frequencies for batch in batches])
     return Batch(ArrayRows(values, batches[0].rows.names), classes, narrow(codes, len(classes)), weights)

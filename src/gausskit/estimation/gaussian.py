@@ -10,14 +10,14 @@ from gausskit.core.blocks import squared_norms
 from gausskit.core.densities import Densities, Measures
 from gausskit.core.gaps import find_gaps
 from gausskit.core.mapping import Block, map_blocks
-from gausskit.core.messages import listing, name_columns
+from gausskit.core.messages import name_columns
 from gausskit.core.model import Model
 from gausskit.core.moments import ClassMoments
 from gausskit.core.rows import Rows
 from gausskit.core.singular import rounding_noise
 from gausskit.core.spread import Spread
 from gausskit.core.types import Floats, Indices, Names
-from gausskit.estimation.inputs import as_table, checked_parameters, moments_of
+from gausskit.estimation.inputs import as_table, checked_parameters, find_columns, find_named, moments_of
 from gausskit.io.features import Schema
 from gausskit.io.sources import map_rows
 from gausskit.methods.parameters import covariances
@@ -75,6 +75,11 @@ class Gaussian:
         return _frozen(self._spread.matrix)
 
     @property
+    def variances(self) -> Floats:
+        """The diagonal of the covariance, (d,). It needs no d x d matrix."""
+        return _frozen(self._spread.variances)
+
+    @property
     def names(self) -> Names:
         """The names of the columns, or None."""
         return self._names
@@ -128,7 +133,7 @@ class Gaussian:
         if len(other._mean) != len(self._mean):
             raise ValueError(f"The Gaussians have {len(self._mean)} and {len(other._mean)} dimensions.")
         if self._names is not None and other._names is not None:
-            other = other._marginal(other._named(self._names))
+            other = other._marginal(find_named(self._names, other._names))
         white, outside = other._spread.whiten(np.vstack([self._spread.root, self._mean - other._mean]))
         if outside.any() or self.rank != other.rank:
             return np.inf
@@ -138,7 +143,7 @@ class Gaussian:
 
     def marginal(self, columns: Sequence[Any]) -> "Gaussian":
         """The distribution of some columns, given by name or by position."""
-        return self._marginal(self._positions(columns))
+        return self._marginal(find_columns(columns, self._names, len(self._mean)))
 
     def condition(self, values: Mapping[Any, float]) -> "Gaussian":
         """The distribution of the other columns a, given the values of columns b:
@@ -148,7 +153,7 @@ class Gaussian:
         if len(values) == 0:
             return self
         keys, given = zip(*values.items())
-        known = self._positions(keys)
+        known = find_columns(keys, self._names, len(self._mean))
         rest, offsets = (
             np.delete(np.arange(len(self._mean)), known),
             np.array(given, float) - self._mean[known],
@@ -165,22 +170,6 @@ class Gaussian:
         names = self._names and tuple(self._names[j] for j in columns)
         return self._of(self._mean[columns], self._spread.select(columns), names)
 
-    def _named(self, keys: Sequence[Any]) -> Indices:
-        where = {name: j for j, name in enumerate(self._names or ())}
-        if absent := [key for key in keys if key not in where]:
-            raise ValueError(f"This Gaussian has no {listing('column', absent)}.")
-        return np.array([where[key] for key in keys])
-
-    def _positions(self, keys: Any) -> Indices:
-        """Keys are names if all of them are, and otherwise positions."""
-        keys, size = [keys] if np.ndim(keys) == 0 else list(keys), len(self._mean)
-        by_position = all(isinstance(key, int | np.integer) and -size <= key < size for key in keys)
-        named = set(keys) <= set(self._names or ())
-        positions = np.array(keys, np.intp) % size if by_position and not named else self._named(keys)
-        if not 0 < len(keys) == len(set(positions)):
-            raise ValueError(f"Give each column once, and at least one, not {keys}.")
-        return positions
-
     def _at_points(self, X: Any, evaluate: Any) -> Any:
         table, single = as_table(X, len(self._mean))
         result = map_rows(table, Schema(self._names, len(self._mean), "this Gaussian"), evaluate)
@@ -191,8 +180,8 @@ class Gaussian:
             rows, np.arange(len(self._mean)), len(self._mean), work, np.empty((*shape, rows.shape[0]))
         )
 
-    def _log_densities(self, rows: Rows) -> Floats:
-        return self._each_block(rows, lambda block: self._measure(block).log_densities(None)[0])
+    def _log_densities(self, rows: Rows, tails: float | None = None) -> Floats:
+        return self._each_block(rows, lambda block: self._measure(block).log_densities(tails)[0])
 
     def _distances(self, rows: Rows) -> Floats:
         return self._each_block(rows, lambda block: np.sqrt(self._measure(block).distances[0]))

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from gausskit.core.accumulate import refuse_tiny
-from gausskit.core.messages import name_columns, warn
+from gausskit.core.messages import listing, name_columns, warn
 from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Recipe
-from gausskit.core.types import Floats, Names
-from gausskit.io.features import is_instance
+from gausskit.core.types import Floats, Indices, Names
+from gausskit.io.features import Schema, is_instance
 from gausskit.io.sources import as_source, is_in_memory
 from gausskit.methods.fitting import estimate_moments
 
@@ -61,9 +61,27 @@ def as_table(X: Any, n_features: int = 1) -> tuple[Any, bool]:
     ), n_features > 1 or array.ndim == 0
 
 
-def moments_of(X: Any, weights: Any) -> ClassMoments:
+def find_columns(keys: Any, names: Names, size: int) -> Indices:
+    """The positions of some columns. Keys are names if all of them are, and otherwise positions."""
+    keys = [keys] if np.ndim(keys) == 0 else list(keys)
+    by_position = all(isinstance(key, int | np.integer) and -size <= key < size for key in keys)
+    named = set(keys) <= set(names or ())
+    positions = np.array(keys, np.intp) % size if by_position and not named else find_named(keys, names)
+    if not 0 < len(keys) == len(set(positions)):
+        raise ValueError(f"Give each column once, and at least one, not {keys}.")
+    return positions
+
+
+def find_named(keys: Sequence[Any], names: Names) -> Indices:
+    where = {name: j for j, name in enumerate(names or ())}
+    if absent := [key for key in keys if key not in where]:
+        raise ValueError(f"There is no {listing('column', absent)}.")
+    return np.array([where[key] for key in keys])
+
+
+def moments_of(X: Any, weights: Any, schema: Schema | None = None) -> ClassMoments:
     """The moments of all rows as one class, by EM if cells are missing."""
-    moments, notes = estimate_moments(as_source(as_table(X)[0], None, weights), Recipe())
+    moments, notes = estimate_moments(as_source(as_table(X)[0], None, weights, schema), Recipe())
     require_values(moments)
     warn(notes)
     return moments

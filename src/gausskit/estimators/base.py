@@ -20,6 +20,7 @@ from gausskit.core.rows import Batch, Rows
 from gausskit.core.types import Floats, Labels
 from gausskit.estimation.gaussian import Gaussian, of_each_class
 from gausskit.io import model_file
+from gausskit.io.batch import target_name
 from gausskit.io.features import Schema
 from gausskit.io.sources import as_source, map_rows
 from gausskit.io.spelling import learn, learn_more
@@ -67,7 +68,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         fitted = learn(as_source(X, self._flat(y), sample_weight), recipe, self._tuned)
         self._check_components(fitted.model.moments)
         warn(fitted.notes)
-        return self._adopt(fitted, _target_name(y))
+        return self._adopt(fitted, target_name(y))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch, so that the model equals one `fit` on all the rows so far.
@@ -96,7 +97,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
             learner = (self._going_on(state.learner, recipe) if state else Learner(recipe, self._tuned)).add(
                 source
             )
-        return self._set(State(learner, schema, state.target if state else _target_name(y)))
+        return self._set(State(learner, schema, state.target if state else target_name(y)))
 
     def _going_on(self, learner: Learner, recipe: Recipe) -> Learner:
         """The learner with today's parameters. Settings that tuning chose stay as they are."""
@@ -296,11 +297,6 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-def _target_name(y: Any) -> str | None:
-    name = y if isinstance(y, str) else getattr(y, "name", None) if hasattr(y, "to_frame") else None
-    return name if name and isinstance(name, str) else None
 
 
 def _refuse_unlisted(labels: Labels, classes: Any) -> None:

@@ -23,6 +23,12 @@ def as_batch(X: Any, y: Any = None, weights: Any = None, schema: Schema | None =
     return Batch(rows, classes, codes, None if weights is None else as_weights(weights, n_rows))
 
 
+def target_name(y: Any) -> str | None:
+    """The name of the label column, if y is one or is a named series."""
+    name = y.name if hasattr(y, "to_frame") else y
+    return name if isinstance(name, str) and name else None
+
+
 def _split_off(frame: Any, *parts: Any) -> tuple[Any, ...]:
     named = [part for part in parts if isinstance(part, str)]
     if not is_frame(frame):
@@ -67,18 +73,18 @@ def _polars_labels(y: Any) -> tuple[Labels, Indices]:
     return sort_classes(distinct.to_list(), text.cast(pl.Enum(distinct)).to_physical().to_numpy())
 
 
-def as_weights(given: Any, n_rows: int) -> Floats:
+def as_weights(given: Any, n_rows: int, name: str = "sample_weight", first_row: int = 0) -> Floats:
     try:
         weights = np.asarray(given, np.float64)
     except (TypeError, ValueError):
-        raise ValueError("sample_weight must hold numbers.") from None
+        raise ValueError(f"{name} must hold numbers.") from None
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+        raise ValueError(f"{name} has shape {weights.shape}, but X has {n_rows} rows.")
     if n_rows and not 0 <= weights.min() <= weights.max() < np.inf:
         row = np.argmin((weights >= 0) & (weights < np.inf))
         raise ValueError(
-            f"sample_weight must be finite and not negative, but is {weights[row]} in row {row}."
+            f"Weights must be finite and not negative, but {name} is {weights[row]} in row {first_row + row}."
         )
     return weights

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from gausskit.core.messages import listing
+from gausskit.core.messages import counted, listing
 from gausskit.core.rows import Batch, Summary
 from gausskit.core.types import Labels
 from gausskit.io.batch import as_batch, as_labels, as_weights
 from gausskit.io.features import Schema
 from gausskit.io.tables import Chunk, Table, match_name
+
+NO_ROWS = "There are no rows of data, or none with a label."
 
 _CELLS_IN_A_CHUNK = 2**21
 _MOST_DECIMAL_LABELS = 50
@@ -28,15 +28,19 @@ class Stream:
     def reduce(
         self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
     ) -> Summary:
+        found = self.summaries(summarise, merge)
+        if not found:
+            raise ValueError(NO_ROWS)
+        return found[0]
+
+    def summaries(
+        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
+    ) -> list[Summary]:
+        """The one merged summary, or none if there are no batches."""
         held: list[Summary] = []
-        n_rows = 0
         for batch in self.batches():
-            batch.rows.first_row = n_rows
-            n_rows += batch.rows.shape[0]
             held = [merge([*held, summarise(batch)])]
-        if not held:
-            raise ValueError("There are no rows of data.")
-        return held[0]
+        return held
 
 
 @dataclass
@@ -50,8 +54,11 @@ class LazySource(Stream):
 
     def batches(self) -> Iterator[Batch]:
         size = max(1, _CELLS_IN_A_CHUNK // len(self.frame.collect_schema()))
+        first_row = 0
         for part in self.frame.collect_batches(chunk_size=size):
-            yield as_batch(part, self.y, self.weights, self.schema)
+            batch = as_batch(part, self.y, self.weights, self.schema)
+            batch.rows.first_row, first_row = first_row, first_row + len(part)
+            yield batch
 
 
 @dataclass
@@ -87,23 +94,22 @@ class FileSource(Stream):
 
     @property
     def notes(self) -> list[str]:
-        count = self.unlabelled
-        left_out = f"Left out {count:,} {'row' if count == 1 else 'rows'} with no label in {self.target!r}."
-        return self.table.notes + [left_out] * bool(count)
+        left_out = f"Left out {counted(self.unlabelled, 'row')} with no label in {self.target!r}."
+        return self.table.notes + [left_out] * bool(self.unlabelled)
 
     def chunks(self, texts: Sequence[str] = ()) -> Iterator[tuple[Batch, Chunk]]:
         """Every row, as unlabelled batches, each beside the chunk that holds the columns `texts`."""
-        numbers = self.features if self.weights is None else [*self.features, self.weights]
+        numbers, first_row = self.features if self.weights is None else [*self.features, self.weights], 0
         for chunk in self.table.read(numbers, texts):
             values = chunk.numbers.to_numpy()
             batch = as_batch(values[:, : len(self.features)])
-            batch.rows.names = tuple(self.features)
-            yield (
-                batch
-                if self.weights is None
-                else replace(batch, weights=as_weights(values[:, -1], len(values))),
-                chunk,
-            )
+            if self.weights is not None:
+                batch = replace(
+                    batch, weights=as_weights(values[:, -1], len(values), self.weights, first_row)
+                )
+            batch.rows.names, batch.rows.first_row = tuple(self.features), first_row
+            first_row += len(values)
+            yield batch, chunk
             if self.progress is not None:
                 self.progress(chunk.done)
 
@@ -112,13 +118,20 @@ class FileSource(Stream):
         for batch, chunk in self.chunks([] if self.target is None else [self.target]):
             if self.target is not None:
                 labels = chunk.texts[self.target]
-                if labels.null_count():
-                    self.unlabelled += labels.null_count()
-                    batch = batch.take(np.flatnonzero(labels.is_not_null().to_numpy()))
-                classes, codes = as_labels(labels.drop_nulls())
+                self.unlabelled += labels.null_count()
+                if labels.null_count() == len(labels):
+                    continue
+                if labels.null_count():  # no weight is no row, and leaves the others in their places
+                    batch = replace(batch, weights=batch.frequencies * labels.is_not_null().to_numpy())
+                    labels = labels.fill_null(labels.drop_nulls()[0])
+                classes, codes = as_labels(labels)
                 _refuse_measurements(classes, self.target)
                 batch = replace(batch, classes=classes, codes=codes)
             yield batch
+
+    def by_file(self) -> list["FileSource"]:
+        """A source for each file, to be read elsewhere."""
+        return [replace(self, table=table, progress=None) for table in self.table.split()]
 
 
 def _refuse_measurements(classes: Labels, target: str) -> None:

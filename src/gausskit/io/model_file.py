@@ -16,7 +16,7 @@ from gausskit.core.scatter import Scatter
 from gausskit.core.types import Labels
 from gausskit.io.output import replace_file
 from gausskit.methods.fitting import Fitted
-from gausskit.methods.tuning import Tuning
+from gausskit.methods.tuning import TUNED, Tuning
 
 FORMAT_VERSION = 1
 
@@ -49,7 +49,7 @@ def save(path: str | os.PathLike[str], saved: Saved) -> None:
         "estimator": saved.estimator,
         "n_components": saved.n_components,
         "target": saved.target,
-        "recipe": _fields(fitted.recipe) | _weighing_to_json(fitted.recipe),
+        "recipe": _recipe_to_json(fitted.recipe),
         "classes": _classes_to_json(moments.classes),
         "columns": moments.names,
         "scatter": moments.scatter.form,
@@ -94,6 +94,17 @@ def load(path: str | os.PathLike[str]) -> Saved:
         raise ValueError(f"{path} does not follow the model file format: {error!r}.") from error
 
 
+def differences(first: Saved, second: Saved) -> list[str]:
+    """The settings that users chose differently for two models."""
+    tuned = TUNED if first.fitted.tuning and second.fitted.tuning else ()
+    if bool(first.fitted.tuning) != bool(second.fitted.tuning):
+        return ["tuning"]
+    ours, theirs = (
+        json.loads(json.dumps(_recipe_to_json(s.fitted.recipe), default=_to_json)) for s in (first, second)
+    )
+    return [name for name in ours if name not in tuned and ours[name] != theirs[name]]
+
+
 def _parse(header: dict[str, Any], numbers: Any) -> Saved:
     arrays, start = {}, 0
     for name, shape in header["arrays"].items():
@@ -125,8 +136,8 @@ def _fields(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-def _weighing_to_json(recipe: Recipe) -> dict[str, Any]:
-    """Priors, costs and offsets. JSON keys must be text, so those keyed by label become lists."""
+def _recipe_to_json(recipe: Recipe) -> dict[str, Any]:
+    """JSON keys must be text, so priors, costs and offsets that are keyed by label become lists."""
     priors, costs = recipe.priors, recipe.costs
     if hasattr(priors, "items"):
         priors = {"by_label": list(priors.items())}
@@ -135,7 +146,7 @@ def _weighing_to_json(recipe: Recipe) -> dict[str, Any]:
     if hasattr(costs, "items"):
         costs = {"by_label": [(*pair, cost) for pair, cost in costs.items()]}
     offsets = recipe.offsets and {"by_label": list(recipe.offsets.items())}
-    return {"priors": priors, "costs": costs, "offsets": offsets or None}
+    return _fields(recipe) | {"priors": priors, "costs": costs, "offsets": offsets or None}
 
 
 def _classes_to_json(classes: Labels) -> dict[str, Any]:

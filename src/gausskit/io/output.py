@@ -52,8 +52,15 @@ def replace_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.unlink(temporary)
 
 
-def write_csv(frame: pl.DataFrame, stream: BinaryIO, *, header: bool) -> None:
-    """Write rows as UTF-8 CSV, with every digit of each number and with formulas made plain text."""
+def write_all(data: bytes, stream: BinaryIO) -> None:
+    """Write every byte, even to an unbuffered stream that takes only a part at a time."""
+    unwritten = memoryview(data)
+    while unwritten:
+        unwritten = unwritten[stream.write(unwritten) :]
+
+
+def as_csv(frame: pl.DataFrame, *, header: bool) -> bytes:
+    """Rows as UTF-8 CSV, with every digit of each number and with formulas made plain text."""
     import polars as pl
 
     def defused(table: pl.DataFrame) -> pl.DataFrame:
@@ -62,11 +69,8 @@ def write_csv(frame: pl.DataFrame, stream: BinaryIO, *, header: bool) -> None:
         plain = table.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
         return plain.with_columns(pl.when(text.str.contains(_NUMBER_OR_SIGN)).then(text).otherwise(marked))
 
-    # polars would write to the descriptor itself, and lose the kind of error that came of it.
     buffer = io.BytesIO()
     if header:
         defused(pl.DataFrame([frame.columns], orient="row")).write_csv(buffer, include_header=False)
     defused(frame).write_csv(buffer, include_header=False)
-    unwritten = buffer.getbuffer()
-    while unwritten:  # an unbuffered stream may take only a part
-        unwritten = unwritten[stream.write(unwritten) :]
+    return buffer.getvalue()

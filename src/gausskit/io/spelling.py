@@ -1,15 +1,18 @@
 """Fitting with labels from files, which are text while they are read and integers afterwards if all are."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from gausskit.core.labels import locate
-from gausskit.core.moments import ClassMoments
+from gausskit.core.labels import locate, narrow
+from gausskit.core.moments import ClassMoments, merge
 from gausskit.core.recipe import Recipe
-from gausskit.core.rows import Source
-from gausskit.core.types import Labels
+from gausskit.core.rows import Batch, Source, Summary
+from gausskit.core.types import Indices, Labels, Names
 from gausskit.methods.fitting import Fitted, fit, update
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -23,7 +26,7 @@ def as_text(classes: Labels) -> Labels:
 
 def from_text(labels: Labels, known: Labels | None = None) -> Labels:
     """The `known` classes that these labels spell; or else integers, if that keeps every spelling."""
-    if known is not None and (positions := locate(labels.tolist(), as_text(known))).min() >= 0:
+    if known is not None and (positions := match_labels(labels, known)).min() >= 0:
         return known[positions]
     if all(_INTEGER.fullmatch(label) for label in labels.tolist()):
         return np.array([int(label) for label in labels.tolist()], np.int64)
@@ -32,11 +35,21 @@ def from_text(labels: Labels, known: Labels | None = None) -> Labels:
 
 def typed_labels(classes: Labels, source: Source) -> Labels:
     """The classes read from `source`, in the type that a model gives them."""
-    return (
-        from_text(classes)
-        if getattr(source, "labels_are_text", False) and classes.dtype == object
-        else classes
-    )
+    spelled = getattr(source, "labels_are_text", False) and classes.dtype == object
+    return from_text(classes) if spelled else classes
+
+
+def match_labels(labels: Labels, classes: Labels) -> Indices:
+    """Where each label is among a model's classes, or -1. Text finds the class that it spells."""
+    positions = locate(labels.tolist(), classes)
+    if positions.min(initial=0) >= 0:
+        return positions
+    spellings = as_text(labels).tolist()
+    if classes.dtype.kind == "b":  # each program has its own capitals for these
+        spellings = [label.capitalize() for label in spellings]
+    elif classes.dtype.kind in "iuf":  # pandas saves 1 as 1.0 once its column has a gap
+        spellings = [label.removesuffix(".0") for label in spellings]
+    return np.where(positions >= 0, positions, locate(spellings, as_text(classes)))
 
 
 def with_typed_labels(moments: ClassMoments, source: Source) -> ClassMoments:
@@ -55,6 +68,44 @@ def learn_more(earlier: Fitted, source: Source) -> Fitted:
     """`update`, for any source."""
     if not getattr(source, "labels_are_text", False):
         return update(earlier, source)
-    known = earlier.moments.classes
-    fitted = update(replace(earlier, moments=earlier.moments.relabel(as_text(known))), source)
-    return replace(fitted, moments=fitted.moments.relabel(from_text(fitted.moments.classes, known)))
+    known = earlier.moments
+    fitted = update(replace(earlier, moments=_spelled(known)), _Respelled(source, known.classes, known.names))
+    return replace(fitted, moments=fitted.moments.relabel(from_text(fitted.moments.classes, known.classes)))
+
+
+def learn_together(lead: Fitted, results: Sequence[Fitted]) -> Fitted:
+    """The fit to all the rows behind these results, under the recipe of `lead`."""
+    parts = [result.moments for result in results]
+    if len({part.classes.dtype.kind for part in parts}) == 1:
+        moments = merge(parts)
+    else:
+        moments = merge([_spelled(part) for part in parts])
+        moments = moments.relabel(from_text(moments.classes))
+    notes = dict.fromkeys(note for result in results for note in result.em_notes)
+    return replace(lead, moments=moments, em_notes=tuple(notes))
+
+
+def _spelled(moments: ClassMoments) -> ClassMoments:
+    return moments.relabel(as_text(moments.classes))
+
+
+class _Respelled(NamedTuple):
+    """A source of text labels, with a model's spelling of its classes and columns."""
+
+    source: Source
+    classes: Labels
+    names: Names
+
+    def reduce(
+        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
+    ) -> Summary:
+        return self.source.reduce(partial(_respell, summarise, self.classes, self.names), merge)
+
+
+def _respell(summarise: Callable[[Batch], Summary], known: Labels, names: Names, batch: Batch) -> Summary:
+    positions = match_labels(batch.classes, known)
+    classes, places = np.unique(
+        np.where(positions < 0, batch.classes, as_text(known)[positions]), return_inverse=True
+    )
+    batch.rows.names = names
+    return summarise(replace(batch, classes=classes, codes=narrow(places, len(classes))[batch.codes]))

@@ -42,6 +42,7 @@ def expected_moments(
     EM converges on the sample first. If that is not every incomplete row, it goes on by reading `source`.
     """
     batch = incomplete.batch()
+    complete = complete.kept_for("diagonal") if recipe.diagonal else complete
     n_rows = complete.support.sum() + incomplete.offered
     wide = is_wide(complete.scatter.form, n_rows, complete.n_features)
     start, notes = _first_guess(complete, batch, wide)
@@ -179,7 +180,7 @@ def _moments_of(filled: Floats, observed: Floats, like: Batch, missing: Mask, fo
     """The moments of filled rows, with the support and column ranges of what was really observed."""
     moments, _ = accumulate(replace(like, rows=ArrayRows(filled, like.rows.names)), form)
     worth = np.where(missing.any(axis=1), _INCOMPLETE_SUPPORT, 1)
-    support = sums_by(like.codes, worth if like.weights is None else worth * np.maximum(like.weights, 1))
+    support = sums_by(like.codes, worth * np.maximum(like.frequencies, 1))
     low, high = np.fmin.reduce(observed, initial=np.inf), np.fmax.reduce(observed, initial=-np.inf)
     return replace(moments, support=support[support > 0], low=low, high=high)
 
@@ -205,7 +206,7 @@ def _expectation(guess: _Guess, batch: Batch) -> ClassMoments:
 def _expect_block(guess: _Guess, batch: Batch) -> ClassMoments:
     values, free, form = batch.rows.view(slice(None)), guess.free, guess.moments.scatter.form
     codes = guess.moments.classes.searchsorted(batch.classes)[batch.codes]
-    weights = np.ones(len(codes)) if batch.weights is None else batch.weights
+    weights = batch.frequencies
     means = guess.moments.means[codes]
     z = (values - means)[:, free]
     missing = np.isnan(z)

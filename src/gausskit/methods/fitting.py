@@ -50,6 +50,10 @@ class Tally:
             Sample.of(batch, tuning.sample_capacity(n_features), rows_before) if tuned else None,
         )
 
+    @property
+    def n_incomplete(self) -> int:
+        return 0 if self.incomplete is None else self.incomplete.offered
+
     def settle(self, recipe: Recipe, source: Source | None) -> tuple[ClassMoments, tuple[str, ...]]:
         """The moments of all the rows, with any notes from EM."""
         if self.incomplete is None:
@@ -101,16 +105,19 @@ class Fitted:
         return self.em_notes + self.model.notes
 
 
+def tally_of(source: Source, form: Form, tuned: bool = False) -> Tally:
+    """The one pass over the rows."""
+    return source.reduce(partial(Tally.of, form=form, tuned=tuned), merge_tallies)
+
+
 def estimate_moments(source: Source, recipe: Recipe) -> tuple[ClassMoments, tuple[str, ...]]:
     """The moments of the rows, by EM under `recipe` if any cell is missing, and EM's notes."""
-    return source.reduce(partial(Tally.of, form=recipe.form), merge_tallies).settle(recipe, source)
+    return tally_of(source, recipe.form).settle(recipe, source)
 
 
 def fit(source: Source, recipe: Recipe, tuned: bool = False) -> Fitted:
     """Learn from the rows. If `tuned`, only the recipe's priors and costs are kept, and the rest chosen."""
-    return conclude(
-        source.reduce(partial(Tally.of, form=recipe.form, tuned=tuned), merge_tallies), recipe, source
-    )
+    return conclude(tally_of(source, recipe.form, tuned), recipe, source)
 
 
 def conclude(tally: Tally, recipe: Recipe, source: Source | None, final: bool = True) -> Fitted:
@@ -127,6 +134,6 @@ def conclude(tally: Tally, recipe: Recipe, source: Source | None, final: bool = 
 
 def update(earlier: Fitted, source: Source) -> Fitted:
     """Add rows to a result, keeping its recipe."""
-    tally = source.reduce(partial(Tally.of, form=earlier.moments.scatter.form), merge_tallies)
+    tally = tally_of(source, earlier.moments.scatter.form)
     moments, notes = merge_tallies([Tally(earlier.moments), tally]).settle(earlier.recipe, source)
     return replace(earlier, moments=moments, em_notes=notes)

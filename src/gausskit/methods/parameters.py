@@ -1,5 +1,6 @@
 """A model's parameters over all the original columns, and draws from it."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,14 @@ def pad(model: Model, coefficients: Floats) -> Floats:
     return result
 
 
-def covariances(model: Model) -> Floats:
-    """Every S_k: (1, d, d) when shared, else (K, d, d)."""
-    family, (_, pooling, shrinkage, _) = model.space.family, model.covariances
-    return widen(model, widen(model, family.matrices(pooling, shrinkage, model.recipe.target)).mT)
+def covariances(model: Model, columns: Indices | None = None) -> Floats:
+    """Every S_k, over all columns or only some: (1, d, d) when shared, else (K, d, d)."""
+    family, kept, (_, pooling, shrinkage, _) = model.space.family, model.space.kept, model.covariances
+    matrices = partial(family.matrices, pooling, shrinkage, model.recipe.target)
+    if columns is not None and np.isin(columns, kept).all():
+        return matrices(kept.searchsorted(columns))
+    whole = widen(model, widen(model, matrices(np.arange(len(kept)))).mT)
+    return whole if columns is None else whole[:, columns[:, None], columns]
 
 
 def linear_form(model: Model) -> tuple[Floats, Floats]:
@@ -65,8 +70,7 @@ def set_aside(model: Model) -> dict[Any, str]:
     reasons = dict.fromkeys(model.space.constant, "constant") | dict.fromkeys(
         model.space.redundant, "redundant"
     )
-    names = model.moments.names or range(model.moments.n_features)
-    return {names[j]: reasons[j] for j in sorted(reasons)}
+    return {model.moments.columns[j]: reasons[j] for j in sorted(reasons)}
 
 
 def impute(model: Model, rows: Rows) -> Floats:

@@ -34,7 +34,7 @@ class Sample:
     names: Names
 
     @classmethod
-    def of(cls, batch: Batch, capacity: int, rows_before: int, index: Indices | None = None) -> "Sample":
+    def of(cls, batch: Batch, capacity: int, rows_before: int = 0, index: Indices | None = None) -> "Sample":
         """Sample the batch, or only its rows `index`."""
         index = np.arange(len(batch.codes)) if index is None else index
         if batch.weights is not None:
@@ -59,6 +59,11 @@ class Sample:
     @property
     def whole(self) -> bool:
         return len(self.codes) == self.offered
+
+    @property
+    def positions(self) -> Indices:
+        """Where each row was in the data, which its key encodes."""
+        return (self.keys * np.uint64(pow(int(_GOLDEN_RATIO), -1, 2**64))).astype(np.int64) - 1
 
     def thinned(self, capacity: int) -> "Sample":
         """At most `capacity` of these rows, even if that leaves some classes without one."""

@@ -45,6 +45,20 @@ class Tuning:
         return table | {"target": np.array(TARGETS)[table["target"].astype(int)]}
 
 
+def in_words(recipe: Recipe) -> str:
+    """The settings that tuning chose."""
+    kind = {1.0: "as in LDA", 0.0: "as in QDA"}.get(recipe.pooling, "between LDA and QDA")
+    return ", ".join(
+        [
+            f"pooling {recipe.pooling:g} ({kind})",
+            f"shrinkage {recipe.shrinkage:g} ({recipe.target} target)",
+            "Gaussian tails" if recipe.tails is None else f"Student-t tails ({recipe.tails:g} df)",
+            f"temperature {recipe.temperature:g}",
+            *["class offsets"] * bool(recipe.offsets),
+        ]
+    )
+
+
 def sample_capacity(n_features: int) -> int:
     """How many rows a pass keeps for the search."""
     return min(4000, max(200, 2**22 // n_features))

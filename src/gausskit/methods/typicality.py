@@ -62,7 +62,7 @@ class Typicality:
         def work(block: Block) -> Floats:
             measures = self.model.densities.measure(block)
             p = (
-                self._from_f(measures)
+                self.tail_areas(measures).max(axis=0)
                 if calibration is None
                 else _look_up(self.strangeness(measures), calibration)
             )
@@ -79,14 +79,15 @@ class Typicality:
             / (self.unit * np.maximum(measures.dimensions, 1))
         )
 
-    def _from_f(self, measures: Measures) -> Floats:
+    def tail_areas(self, measures: Measures) -> Floats:
+        """The chance, under F, that a new row of each class lies at least this far out."""
         from scipy.special import fdtrc
 
         size, tails = np.maximum(measures.dimensions, 1), self.model.recipe.tails
         denominator = np.maximum(self.degrees - self.exact * (size - 1), 1)
         if tails is not None:
             denominator = 1 / (1 / denominator + 1 / tails)
-        return fdtrc(self.freedom * size, denominator, self._relative(measures)).max(axis=0)
+        return fdtrc(self.freedom * size, denominator, self._relative(measures))
 
     def strangeness(self, measures: Measures) -> Floats:
         """The distance to the nearest class, as a normal score (Wilson and Hilferty) that suits any gaps."""

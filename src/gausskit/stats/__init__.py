@@ -1,1 +1,29 @@
-"""Intervals, tests and variable selection."""
+"""Inference for one Gaussian, and the tests and tables of discriminant analysis.
+
+Each function takes X, y and weights as `GDA.fit` does. Those that compare classes also take a `Moments`
+in their place. Tests use only complete rows, since their distributions assume it, and say so in a note.
+"""
+
+from gausskit.stats.assumptions import box_m, mardia
+from gausskit.stats.bayes import NormalInverseWishart
+from gausskit.stats.description import describe
+from gausskit.stats.selection import stepwise
+from gausskit.stats.separation import distances, f_tests, wilks
+from gausskit.stats.table import Table, TestResult
+from gausskit.stats.variates import canonical, coefficients, structure
+
+__all__ = [
+    "NormalInverseWishart",
+    "Table",
+    "TestResult",
+    "box_m",
+    "canonical",
+    "coefficients",
+    "describe",
+    "distances",
+    "f_tests",
+    "mardia",
+    "stepwise",
+    "structure",
+    "wilks",
+]

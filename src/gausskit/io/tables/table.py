@@ -1,5 +1,6 @@
 """One or more files read as one table."""
 
+import copy
 import io
 import math
 import os
@@ -60,6 +61,7 @@ class Table:
         self.names: tuple[str, ...] = self._files[0].source.layout.names
         self.has_header: bool = self._files[0].source.layout.has_header
         self.notes: list[str] = []
+        self._is_part = False
         for file in self._files:
             prefix = f"{file.name}: " if len(paths) > 1 else ""
             self._add_notes(prefix + note for note in file.source.layout.notes)
@@ -98,8 +100,15 @@ class Table:
                     (before + batch.done * file.size) / total,
                 )
             before += file.size
-        if empty:
+        if empty and not self._is_part:
             raise self._no_rows()
+
+    def split(self) -> list["Table"]:
+        """A table for each file. One of them may have no rows."""
+        parts = [copy.copy(self) for _ in self._files]
+        for part, file in zip(parts, self._files):
+            part._files, part._is_part = [file], True
+        return parts
 
     def _survey(self, names: Sequence[str]) -> Iterator[Stretch]:
         for file in self._files:
@@ -124,7 +133,7 @@ class _File:
 
     def __init__(self, name: str, options: Options) -> None:
         self.name = name
-        path = name if os.path.isfile(name) else self._spool()
+        path = os.path.abspath(name) if os.path.isfile(name) else self._spool()
         self.size = os.path.getsize(path)
         with open(path, "rb") as file:
             signature = file.read(5)
@@ -169,10 +178,10 @@ class _File:
 
     def _spool(self) -> str:
         """Copy a pipe, which can be read only once, to a file that lasts as long as this object."""
-        with open(self.name, "rb") as pipe, tempfile.NamedTemporaryFile(delete=False) as copy:
-            weakref.finalize(self, os.unlink, copy.name)
-            shutil.copyfileobj(pipe, copy)
-        return copy.name
+        with open(self.name, "rb") as pipe, tempfile.NamedTemporaryFile(delete=False) as spool:
+            weakref.finalize(self, os.unlink, spool.name)
+            shutil.copyfileobj(pipe, spool)
+        return spool.name
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:

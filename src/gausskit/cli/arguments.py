@@ -1,0 +1,179 @@
+"""The commands and their options."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+from gausskit import __version__
+
+_OVERVIEW = """\
+Gaussian estimation and discriminant analysis. From a spreadsheet to scores for new rows:
+
+  gausskit report  data.xlsx --target species -o report.html
+  gausskit fit     data.xlsx --target species -o model.gk
+  gausskit predict model.gk new.csv -o scores.csv
+"""
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "gausskit", description=_OVERVIEW, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--version", action="version", version=f"gausskit {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(module=module, weights=None, columns=None, scheduler=None, output=None)
+        return sub
+
+    demo = command("demo", "demo", "Fit the classic two-class example, and draw its boundary.")
+    _output(
+        demo,
+        "FIGURE",
+        "the picture: PNG, SVG or PDF (default: gausskit-demo.png)",
+        default="gausskit-demo.png",
+    )
+    _describe(command("describe", "describe", "Fit one Gaussian: means, covariances and their intervals."))
+    _fit(command("fit", "learn", "Fit a classifier, and save it."))
+    _predict(command("predict", "score", "Write each row's class and class probabilities as CSV."))
+
+    evaluate = command("evaluate", "score", "Measure a model's errors on labelled rows.")
+    _model_and_data(evaluate)
+    _labels(evaluate, required=False)
+    evaluate.add_argument("--json", action="store_true", help="print the results as JSON")
+
+    report = command("report", "report", "Write a whole discriminant analysis as one HTML page.")
+    _data(report, cluster=False)
+    _labels(report, required=True)
+    _output(report, "REPORT", "the page to write", required=True)
+
+    update = command("update", "learn", "Add rows, and any new classes, to a saved model.")
+    _model_and_data(update)
+    _labels(update, required=False)
+    _output(update, "MODEL", "where to save the result (default: in place)")
+
+    merge = command("merge", "learn", "Join models that were fitted to different rows.")
+    merge.add_argument("models", nargs="+", metavar="MODEL", help="model files with the same columns")
+    _output(merge, "MODEL", "the model file to write", required=True)
+
+    options = parser.parse_args(argv)
+    if options.command is None:
+        parser.exit(2, parser.format_help())
+    return options
+
+
+def _describe(sub: argparse.ArgumentParser) -> None:
+    _data(sub)
+    _weights(sub)
+    sub.add_argument("--unbiased", action="store_true", help="divide the covariance by N - 1, not N")
+    sub.add_argument("--level", type=_share, default=0.95, help="the coverage of intervals (default: 0.95)")
+    sub.add_argument("--json", action="store_true", help="print the results as JSON")
+    prior = sub.add_argument_group("Bayes' rule", "Give one value for all columns, or one for each.")
+    prior.add_argument("--prior-mean", nargs="+", type=float, metavar="M", help="the means expected")
+    prior.add_argument(
+        "--prior-sd", nargs="+", type=float, metavar="S", help="the standard deviations expected"
+    )
+    prior.add_argument(
+        "--prior-rows", type=float, metavar="N", help="rows that the prior is worth (default: 1)"
+    )
+
+
+def _fit(sub: argparse.ArgumentParser) -> None:
+    _data(sub)
+    _labels(sub, required=True)
+    _output(sub, "MODEL", "the model file to write", required=True)
+    add = sub.add_argument
+    add(
+        "--model",
+        type=str.lower,
+        choices=("auto", "lda", "qda", "naive"),
+        default="auto",
+        help="auto (the default) tunes itself by leave-one-out",
+    )
+    add(
+        "--priors", nargs="+", metavar="LABEL=P", help="class probabilities, or 'equal' (default: as in DATA)"
+    )
+    add(
+        "--cost",
+        nargs=3,
+        action="append",
+        metavar=("TRUE", "PREDICTED", "COST"),
+        help="the cost of one kind of mistake, where others cost 1; may be repeated",
+    )
+    add("--shrinkage", metavar="G", help="from 0 to 1, or 'auto'; not for --model auto")
+    add("--unbiased", action="store_true", help="use the divisors of R and SPSS; not for --model auto")
+
+
+def _predict(sub: argparse.ArgumentParser) -> None:
+    _model_and_data(sub)
+    _output(sub, "OUT", "the CSV file to write (default: stdout)")
+    add = sub.add_argument
+    add(
+        "--keep",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="columns to copy to the output",
+    )
+    add(
+        "--reject",
+        type=_share,
+        metavar="ALPHA",
+        help="mark rows that fit no known class, wrongly so for about this share of those that do",
+    )
+
+
+def _model_and_data(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("model", metavar="MODEL", help="a model file")
+    _data(sub, columns=False)
+
+
+def _data(sub: argparse.ArgumentParser, columns: bool = True, cluster: bool = True) -> None:
+    sub.add_argument(
+        "data", nargs="+", metavar="DATA", help="CSV or TSV (also gzipped), Parquet or xlsx files"
+    )
+    add = sub.add_argument_group("reading DATA").add_argument
+    if columns:
+        add(
+            "--columns",
+            nargs="+",
+            action="extend",
+            metavar="COLUMN",
+            help="the features (default: every column of measurements)",
+        )
+    add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252, gbk or utf-16 (default: utf-8)")
+    add("--separator", metavar="CHAR", help="a character, 'tab' or 'space' (default: found from the file)")
+    add("--decimal", metavar="MARK", help="'.' or ',' (default: found from the file)")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    if cluster:
+        add(
+            "--scheduler",
+            metavar="ADDRESS",
+            help="a Dask scheduler, whose workers see DATA at the same paths",
+        )
+
+
+def _labels(sub: argparse.ArgumentParser, required: bool) -> None:
+    default = "" if required else " (default: the one that the model was fitted with)"
+    sub.add_argument("--target", required=required, metavar="COLUMN", help=f"the column of classes{default}")
+    _weights(sub)
+
+
+def _weights(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("--weights", metavar="COLUMN", help="a column of frequencies: 2 is the row twice")
+
+
+def _output(sub: argparse.ArgumentParser, name: str, meaning: str, **settings: Any) -> None:
+    sub.add_argument("-o", "--output", metavar=name, help=meaning, **settings)
+
+
+def _share(text: str) -> float:
+    try:
+        if 0 < float(text) < 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")

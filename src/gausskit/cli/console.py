@@ -1,0 +1,41 @@
+"""Results to stdout; notes and progress to stderr."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+_PATIENCE = 0.5
+"""Seconds of work before a progress bar appears."""
+
+
+def show(*paragraphs: Any) -> None:
+    text = "\n\n".join(map(str, paragraphs))
+    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+
+
+def note(*notes: str) -> None:
+    for text in notes:
+        print(f"note: {text}", file=sys.stderr)
+
+
+@contextmanager
+def progress(wanted: bool = True) -> Iterator[Callable[[float], None]]:
+    """A function to call with the share of the input that has been read."""
+    start, wanted = time.monotonic(), wanted and sys.stderr.isatty()
+    bars: list[Any] = []
+    with ExitStack() as cleanup:
+
+        def advance(share: float) -> None:
+            if wanted and not bars and time.monotonic() > start + _PATIENCE:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+                bars.append(cleanup.enter_context(bar))
+                bar.add_task("Reading", total=1)
+            for bar in bars:
+                bar.update(bar.task_ids[0], completed=share)
+
+        yield advance

@@ -1,0 +1,54 @@
+"""The entry point: run one command, and turn whatever goes wrong into one message."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from gausskit.cli import console
+from gausskit.cli.arguments import parse
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parse(argv)
+    # Unwinding, rather than dying, removes a half-written temporary file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _as_note
+            # Each command is imported on its own, so that it pays only for the libraries that it uses.
+            getattr(import_module(f"gausskit.cli.{options.module}"), options.command)(options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _fail("interrupted.", 130)
+    except BrokenPipeError:
+        _discard_output()
+        return 141
+    except OSError as error:
+        _discard_output()
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        return _fail("there is not enough memory. Try fewer columns, or --model lda or naive.")
+    except ValueError as error:
+        return _fail(str(error))
+    return 0
+
+
+def _as_note(message: Warning | str, *_: Any, **__: Any) -> None:
+    console.note(str(message))
+
+
+def _discard_output() -> None:
+    """Python flushes stdout as it exits, and would report a closed pipe or full disk a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"gausskit: error: {message}", file=sys.stderr)
+    return status

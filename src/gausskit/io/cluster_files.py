@@ -1,0 +1,85 @@
+"""Files on a Dask cluster, for the command line."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import dask
+from distributed import Client, KilledWorker
+
+from gausskit.core.rows import Batch, Summary
+from gausskit.io.cluster import merge_in_a_tree
+from gausskit.io.files import NO_ROWS, FileSource
+
+Item = TypeVar("Item")
+
+_PATIENCE = 10
+"""Seconds to wait for the scheduler."""
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures come back as exceptions too
+    try:
+        client = Client(address, timeout=_PATIENCE)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"No Dask scheduler answered at {address}: {error}") from None
+    with client:
+        try:
+            yield client
+        except KilledWorker:
+            raise ValueError(
+                "The cluster's workers died again and again on one file. See their logs."
+            ) from None
+
+
+@dataclass(frozen=True)
+class ClusterFiles:
+    """A task for each file, which a worker streams from the same path."""
+
+    files: FileSource
+    labels_are_text = True
+
+    def reduce(
+        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
+    ) -> Summary:
+        tasks = [dask.delayed(partial(_read, part, summarise, merge))() for part in self.files.by_file()]
+        found, self.files.unlabelled = merge_in_a_tree(tasks, partial(_join, merge))
+        if not found:
+            raise ValueError(NO_ROWS)
+        return found[0]
+
+
+def _read(file: FileSource, summarise: Any, merge: Any) -> tuple[list[Any], int]:
+    """The file's summary, if it has rows, and how many rows had no label."""
+    return file.summaries(summarise, merge), file.unlabelled
+
+
+def _join(merge: Any, parts: Sequence[tuple[list[Any], int]]) -> tuple[list[Any], int]:
+    found = [summary for summaries, _ in parts for summary in summaries]
+    return found and [merge(found)], sum(unlabelled for _, unlabelled in parts)
+
+
+def map_in_order(client: Any, work: Callable[[Item], Summary], items: Iterable[Item]) -> Iterator[Summary]:
+    """`map` on the workers, with only a few items under way, so that memory stays flat."""
+    # As one task's result, `work` and the model inside it travel to each worker once.
+    shared, running = client.submit(partial(_identity, work), pure=False), deque[Any]()
+    window = 2 * max(1, sum(client.nthreads().values()))
+    for item in items:
+        running.append(client.submit(partial(_apply, item), shared, pure=False))
+        if len(running) > window:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
+def _identity(work: Any) -> Any:
+    return work
+
+
+def _apply(item: Any, work: Any) -> Any:
+    return work(item)

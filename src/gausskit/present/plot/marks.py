@@ -1,0 +1,102 @@
+"""What several plots are drawn from: a sample of the rows, class means, and ellipses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gausskit.core.messages import listing
+from gausskit.core.rows import Batch
+from gausskit.core.types import Floats, Labels
+from gausskit.io.features import Schema
+from gausskit.io.sources import as_source
+from gausskit.io.spelling import match_labels
+from gausskit.methods.fitting import Fitted
+from gausskit.methods.sample import Sample, merge_samples
+from gausskit.present.plot import style
+
+MOST_POINTS = 4000
+
+
+class Drawn(NamedTuple):
+    """The rows to draw, weighted to stand for all `n_rows`. Their codes refer to the model's classes."""
+
+    batch: Batch
+    n_rows: int
+
+    @classmethod
+    def of(cls, X: Any, y: Any, schema: Schema, classes: Labels | None, most: int = MOST_POINTS) -> "Drawn":
+        if isinstance(X, Drawn):
+            return X
+        capacity = max(min(most, 2**22 // schema.n_features), 200)
+        sample = as_source(X, y, None, schema).reduce(partial(Sample.of, capacity=capacity), merge_samples)
+        batch = sample.batch()
+        if y is not None and classes is not None:
+            positions = match_labels(batch.classes, classes)
+            if positions.min(initial=0) < 0:
+                raise ValueError(
+                    f"y has {listing('label', batch.classes[positions < 0])}, unknown to the model."
+                )
+            batch = replace(batch, classes=classes, codes=positions[batch.codes])
+        return cls(batch, sample.offered)
+
+    @property
+    def values(self) -> Floats:
+        return self.batch.rows.view(slice(None))
+
+    def remark_on(self, ax: Axes) -> None:
+        if len(self.batch.codes) < self.n_rows:
+            style.remark(ax, f"{len(self.batch.codes):,} of {self.n_rows:,} rows")
+
+    def scatter(self, ax: Axes, points: Floats) -> None:
+        codes, labelled = self.batch.codes, len(self.batch.classes) > 1
+        size = float(np.clip(500 / np.sqrt(max(len(codes), 1)), 5, 22))
+        for k in np.unique(codes).tolist():
+            look: Any = {"color": style.colour(k) if labelled else "#777777", "marker": style.marker(k)}
+            ax.scatter(points[codes == k, 0], points[codes == k, 1], s=size, alpha=0.6, linewidths=0, **look)
+        self.remark_on(ax)
+
+
+def fitted_of(model: Any) -> Fitted:
+    """What a classifier has learnt."""
+    if not isinstance(model, Fitted) and not hasattr(type(model), "_fitted"):
+        raise TypeError(f"This plot needs a fitted gausskit classifier, not {type(model).__name__}.")
+    return model if isinstance(model, Fitted) else model._fitted
+
+
+def mark_means(ax: Axes, means: Floats, classes: Sequence[Any]) -> Any:
+    """A cross at each mean or, if colours cannot tell the classes apart, its name. Returns the crosses."""
+    if style.has_own_colour(len(classes)):
+        return ax.scatter(
+            means[:, 0], means[:, 1], marker="X", s=90, color=style.INK, edgecolors="white", zorder=4
+        )
+    for (x, y), label in zip(means, classes):
+        look = style.OVERLAID | style.as_typed(label)
+        ax.text(x, y, style.shown(label), color=style.INK, **look)
+    return None
+
+
+def outline(mean: Floats, cov: Floats, mass: float, tails: float | None = None) -> Floats:
+    """Points (181, 2) on the density contour that holds this much of a 2-D Gaussian or Student-t."""
+    surprise = -2 * np.log1p(-mass)
+    radius = np.sqrt(surprise if tails is None else tails * np.expm1(surprise / tails))
+    scale, angles = np.sqrt(cov.diagonal()), np.linspace(0, 2 * np.pi, 181)
+    lag = np.arccos(np.clip(cov[0, 1] / max(scale.prod(), np.finfo(float).tiny), -1, 1))
+    return mean + radius * scale * np.cos(angles[:, None] + [lag / 2, -lag / 2])
+
+
+def draw_outlines(
+    ax: Axes, mean: Floats, cov: Floats, masses: Sequence[float], colour: str, tails: float | None = None
+) -> None:
+    """Density contours. If there are several, each is labelled with the probability inside it."""
+    for mass in masses:
+        points = outline(mean, cov, mass, tails)
+        ax.plot(
+            *points.T, color=colour, linewidth=1, scalex=ax.get_autoscalex_on(), scaley=ax.get_autoscaley_on()
+        )
+        if len(masses) > 1:
+            x, y = points[points[:, 1].argmax()]
+            ax.text(x, y, f"{100 * mass:g}%", color=colour, fontsize="x-small", **style.OVERLAID)

@@ -1,0 +1,147 @@
+"""What an analysis means, in plain words."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from gausskit.core.messages import counted, printable
+from gausskit.methods.tuning import in_words
+from gausskit.present.reporting.analysis import LDA, NAIVE, QDA, TUNED, Analysis, Candidate, Unavailable
+
+_GRADES = ((0.1, "very well"), (0.35, "well"), (0.75, "moderately well"), (np.inf, "only weakly"))
+"""By the error as a share of what guessing gives."""
+
+_OPTIONS = {LDA: "lda", NAIVE: "naive", QDA: "qda", TUNED: "auto"}
+_FEW_ROWS = 20
+
+
+def findings(analysis: Analysis) -> dict[str, list[str]]:
+    return {
+        "How well the classes separate": _separation(analysis),
+        "Which variables separate them": _variables(analysis),
+        "Which model to use": _advice(analysis),
+        "What is doubtful": _doubts(analysis) or ["Nothing stands out in the checks below."],
+    }
+
+
+def some(items: Iterable[Any], most: int = 4) -> str:
+    """A list for a sentence: a, b and 3 more."""
+    names = [f"“{printable(item)}”" for item in items]
+    names[most:] = [f"{len(names) - most} more"] if len(names) > most + 1 else names[most:]
+    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def title_of(candidate: Candidate) -> str:
+    return {TUNED: "the tuned model", NAIVE: "naive Bayes"}.get(candidate.name, candidate.name)
+
+
+def _separation(analysis: Analysis) -> list[str]:
+    best, moments = analysis.recommended, analysis.model.moments
+    guessing, (low, high) = 1 - moments.counts.max() / moments.counts.sum(), best.interval
+    grade = next(words for ceiling, words in _GRADES if best.error < ceiling * max(guessing, 1e-300))
+    verdict = (
+        f"separate {grade}" if high < guessing else "cannot be told apart clearly better than by guessing"
+    )
+    said = [
+        f"The {len(moments.classes)} classes {verdict}. Expect {title_of(best)} to misclassify "
+        f"{best.error:.1%} of new rows (95% interval {low:.1%} to {high:.1%}), against {guessing:.1%} for "
+        "always naming the commonest class."
+    ]
+    swaps = np.triu(best.card.confusion + best.card.confusion.T, 1)
+    if len(swaps) > 2 and swaps.max() > 1:
+        pair = moments.classes[list(np.unravel_index(swaps.argmax(), swaps.shape))]
+        said.append(f"{some(pair)} are confused most often: {swaps.max() / swaps.sum():.0%} of the mistakes.")
+    return said
+
+
+def _variables(analysis: Analysis) -> list[str]:
+    tests, steps = analysis.f_tests, analysis.stepwise
+    if isinstance(tests, Unavailable):
+        return [f"This could not be tested. {tests.reason}"]
+    order = np.argsort(-tests["F"], kind="stable")
+    clear = tests["variable"][order][tests["p"][order] < 0.05 / len(tests)]
+    said = (
+        [f"Taken alone, the strongest {'is' if len(clear) == 1 else 'are'} {some(clear[:3])}."]
+        if len(clear)
+        else ["No variable clearly separates the classes on its own."]
+    )
+    if len(clear) > 3:
+        share = "All" if len(clear) == len(tests) else f"{len(clear):,} of the"
+        said.append(f"{share} {len(tests):,} variables differ clearly between the classes.")
+    if not isinstance(steps, Unavailable) and len(steps.selected) > 1:
+        said.append(f"Taken together, stepwise selection keeps {some(steps.selected, 5)}, in that order.")
+    return said
+
+
+def _advice(analysis: Analysis) -> list[str]:
+    best = analysis.recommended
+    said = [f"Use {title_of(best)}: gausskit fit --model {_OPTIONS[best.name]}."]
+    if best is analysis.lda:
+        return [*said, "No more flexible model does clearly better, and it is the simplest to explain."]
+    lda = analysis.lda
+    gain = (
+        "Its probabilities are more trustworthy than"
+        if lda.errs_like(best)
+        else "It makes fewer mistakes than"
+    )
+    rival = "those of LDA" if lda.errs_like(best) else "LDA"
+    said.append(
+        f"{gain} {rival}: error {best.error:.1%} against {lda.error:.1%}, and log-loss "
+        f"{best.card.log_loss:.3f} against {lda.card.log_loss:.3f}."
+    )
+    return said + [f"It has {in_words(best.fitted.recipe)}."] * (best.name == TUNED)
+
+
+def covariance_verdict(analysis: Analysis) -> str:
+    test, lda, qda = analysis.box_m, analysis.lda, analysis.candidates[QDA]
+    if isinstance(test, Unavailable):
+        return "To judge whether the classes share one covariance, as LDA assumes, compare the models."
+    if test.pvalue >= 0.001:
+        return "Box's test finds no clear difference between the class covariances, which suits LDA."
+    said = "Box's test finds that the class covariances differ, which LDA assumes they do not."
+    if isinstance(qda, Unavailable):
+        return said
+    errors = f"(error {lda.error:.1%} for LDA, {qda.error:.1%} for QDA)"
+    if lda.errs_like(qda):
+        return f"{said} Yet LDA classifies as well as QDA, which allows for that {errors}."
+    return f"{said} That matters here: QDA, which allows for it, does better {errors}."
+
+
+def normality_verdict(analysis: Analysis) -> str:
+    if len(odd := _not_normal(analysis)):
+        return (
+            f"The rows of {some(odd)} are not normally distributed. Read p-values as rough; the error rates "
+            "do not rest on normality."
+        )
+    if all(isinstance(test, Unavailable) for test in analysis.normality):
+        return "No class has enough complete rows for a test of normality."
+    return "Mardia's test finds no clear departure from normality in the classes that it could test."
+
+
+def _not_normal(analysis: Analysis) -> Any:
+    tests = analysis.normality
+    return analysis.model.classes[
+        [not isinstance(t, Unavailable) and t.pvalue < 0.05 / len(tests) for t in tests]
+    ]
+
+
+def _doubts(analysis: Analysis) -> list[str]:
+    moments, card = analysis.model.moments, analysis.recommended.card
+    said = list(dict.fromkeys(analysis.lda.fitted.notes + analysis.recommended.fitted.notes))
+    if len(small := moments.classes[moments.sizes < _FEW_ROWS]):
+        said.append(f"There are under {_FEW_ROWS} rows of {some(small)}, so results there are uncertain.")
+    if len(missed := moments.classes[2 * card.confusion.diagonal() < card.confusion.sum(axis=1)]):
+        said.append(f"Most rows of {some(missed)} are misclassified.")
+    if incomplete := 100 * np.isnan(analysis.sample.values).any(axis=1).mean():
+        said.append(
+            f"{incomplete:.3g}% of the rows have missing cells. The models use every row, which is sound "
+            "if a cell's absence does not depend on its own value; the tests use only complete rows."
+        )
+    if not isinstance(analysis.box_m, Unavailable) and analysis.box_m.pvalue < 0.001:
+        said.append(covariance_verdict(analysis))
+    if len(_not_normal(analysis)):
+        said.append(normality_verdict(analysis))
+    if count := len(analysis.atypical):
+        said.append(f"The last section lists {counted(count, 'row')} far from every class.")
+    return said

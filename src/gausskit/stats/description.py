@@ -1,0 +1,211 @@
+"""Sampling inference for one Gaussian: estimates, their errors, intervals and regions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtri, fdtrc, fdtri, stdtrit
+
+from gausskit.core.blocks import add_up, slices
+from gausskit.core.messages import counted
+from gausskit.core.moments import ClassMoments
+from gausskit.core.recipe import Recipe
+from gausskit.core.rows import Batch, Source
+from gausskit.core.types import Floats
+from gausskit.estimation.gaussian import Gaussian, from_moments
+from gausskit.estimation.inputs import as_table, require_values
+from gausskit.io.sources import as_source
+from gausskit.methods.fitting import tally_of
+from gausskit.stats.table import Table
+
+
+@dataclass(frozen=True)
+class Region:
+    """The ellipsoid of points within Mahalanobis distance `radius` of the unbiased fit, `gaussian`.
+
+    For a point that it is meant to cover, the squared distance is `unit` times F(d, N - d).
+    """
+
+    gaussian: Gaussian
+    level: float
+    unit: float
+    df: float
+
+    @property
+    def radius(self) -> float:
+        return float(np.sqrt(self.unit * fdtri(self.gaussian.rank, self.df, self.level)))
+
+    def contains(self, X: Any) -> Any:
+        """Whether each point is inside."""
+        return self.gaussian.mahalanobis(X) <= self.radius
+
+    def pvalue(self, X: Any) -> Any:
+        """1 - the level at which each point is on the edge. For the mean, this is Hotelling's T^2 test."""
+        return fdtrc(self.gaussian.rank, self.df, self.gaussian.mahalanobis(X) ** 2 / self.unit)
+
+
+def describe(X: Any, sample_weight: Any = None, level: float = 0.95) -> "Description":
+    """Fit one Gaussian, and say how well it is known. Intervals and regions have coverage `level`."""
+    return Description.of(as_source(as_table(X)[0], None, sample_weight), level)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Description:
+    """Both estimates of a Gaussian, with inference that is exact for complete Gaussian rows.
+
+    With missing cells the estimates come from EM. Each column's interval then counts only its own
+    `observed` values, and the regions count the fewest of these, which is approximate.
+    """
+
+    moments: ClassMoments
+    level: float
+    observed: Floats
+    log_likelihood: float
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: Source, level: float) -> "Description":
+        if not 0 < level < 1:
+            raise ValueError(f"level must be between 0 and 1, not {level!r}.")
+        tally = tally_of(source, "pooled")
+        moments, notes = tally.settle(Recipe(), source)
+        require_values(moments)
+        fitted, n = from_moments(moments, unbiased=False), moments.counts[0]
+        if n <= 1:
+            raise ValueError("Inference needs more than one row, or weights that sum to more than 1.")
+        if not tally.n_incomplete:
+            return cls(moments, level, np.full(moments.n_features, n), -n * fitted.entropy(), notes)
+        sums = source.reduce(partial(_observed_and_likelihood, fitted), add_up)
+        notes += (
+            f"Cells are missing in {counted(tally.n_incomplete, 'row')}, so intervals are approximate.",
+        )
+        return cls(moments, level, sums[:-1], float(sums[-1]), notes)
+
+    @property
+    def n(self) -> float:
+        """N: the rows, or the sum of their weights."""
+        return float(self.moments.counts[0])
+
+    @property
+    def bias_factor(self) -> float:
+        """(N - 1) / N: the expected maximum-likelihood covariance over the true one."""
+        return (self.n - 1) / self.n
+
+    @cached_property
+    def mle(self) -> Gaussian:
+        """The maximum-likelihood fit: scatter / N."""
+        return from_moments(self.moments, unbiased=False)
+
+    @cached_property
+    def unbiased(self) -> Gaussian:
+        """The unbiased fit: scatter / (N - 1)."""
+        return from_moments(self.moments, unbiased=True)
+
+    @property
+    def n_parameters(self) -> int:
+        """k = d (d + 3) / 2, where d is the rank."""
+        return self.mle.rank * (self.mle.rank + 3) // 2
+
+    @property
+    def aic(self) -> float:
+        """2 k - 2 log L."""
+        return 2 * self.n_parameters - 2 * self.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        """k log N - 2 log L."""
+        return float(self.n_parameters * np.log(self.n) - 2 * self.log_likelihood)
+
+    @property
+    def means(self) -> Table:
+        """Each mean, its standard error s / sqrt(n), and its t interval."""
+        mean, errors = self.mle.mean, np.sqrt(self.unbiased.variances / self.observed)
+        reach = errors * stdtrit(self._df, (1 + self.level) / 2)
+        estimates = {"n": self.observed, "mean": mean, "std error": errors}
+        return self._table("Means", "t", estimates, mean - reach, mean + reach)
+
+    @property
+    def variances(self) -> Table:
+        """Each variance both ways, the standard error s^2 sqrt(2 / (n - 1)), and its chi-square interval."""
+        df, variances, tail = self._df, self.unbiased.variances, (1 - self.level) / 2
+        estimates = {
+            "ML": self.mle.variances,
+            "unbiased": variances,
+            "std error": variances * np.sqrt(2 / df),
+        }
+        bounds = (variances * df / chdtri(df, area) for area in (tail, 1 - tail))
+        return self._table("Variances", "chi-square", estimates, *bounds)
+
+    @property
+    def confidence_region(self) -> Region:
+        """Hotelling's region for the true mean: D^2 <= (N - 1) d / (N (N - d)) F(d, N - d)."""
+        return self._region(0)
+
+    @property
+    def prediction_region(self) -> Region:
+        """The region for one new row: the squared radius is N + 1 times that of the confidence region."""
+        return self._region(1)
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether the rows outnumber the dimensions, or span them all."""
+        n, d = self.observed.min(), self.mle.rank
+        return bool(0 < d < n and (d < n - 1 or d == self.moments.n_features))
+
+    @property
+    def summary(self) -> Table:
+        """The figures that describe the fit as a whole."""
+        figures = {
+            "rows": self.n,
+            "rank": self.mle.rank,
+            "bias factor (N-1)/N": self.bias_factor,
+            "log-likelihood": self.log_likelihood,
+            "AIC": self.aic,
+            "BIC": self.bic,
+        }
+        notes = self.notes
+        if self.has_regions:
+            figures[f"radius of the {self._percent} confidence region"] = self.confidence_region.radius
+            figures[f"radius of the {self._percent} prediction region"] = self.prediction_region.radius
+            notes += ("A radius is a Mahalanobis distance from the mean, under the unbiased covariance.",)
+        return Table("One Gaussian", {"figure": list(figures), "value": list(figures.values())}, notes)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self._tables))
+
+    def _repr_html_(self) -> str:
+        return "".join(table._repr_html_() for table in self._tables)
+
+    @property
+    def _tables(self) -> Sequence[Table]:
+        return self.means, self.variances, self.summary
+
+    @property
+    def _df(self) -> Floats:
+        return np.where(self.observed > 1, self.observed - 1, np.nan)
+
+    @property
+    def _percent(self) -> str:
+        return f"{100 * self.level:g}%"
+
+    def _table(self, subject: str, law: str, estimates: dict[str, Any], *bounds: Floats) -> Table:
+        columns = {"variable": list(self.moments.columns)} | estimates | dict(zip(("lower", "upper"), bounds))
+        return Table(f"{subject}, with {self._percent} {law} intervals", columns)
+
+    def _region(self, own_variance: int) -> Region:
+        if not self.has_regions:
+            raise ValueError("A region needs more rows than columns, and a column that varies.")
+        n, d = float(self.observed.min()), self.mle.rank
+        return Region(self.unbiased, self.level, (own_variance + 1 / n) * (n - 1) * d / (n - d), n - d)
+
+
+def _observed_and_likelihood(gaussian: Gaussian, batch: Batch) -> Floats:
+    """The weight of each column's observed cells, followed by the log-likelihood of those cells."""
+    weights, sums = batch.frequencies, np.zeros(batch.rows.shape[1] + 1)
+    for span in slices(len(weights), 8 * batch.rows.block_rows(len(sums))):
+        rows = span.start + np.flatnonzero(weights[span])
+        values = batch.rows.take(rows)
+        sums += weights[rows] @ np.column_stack([~np.isnan(values), gaussian.logpdf(values)])
+    return sums

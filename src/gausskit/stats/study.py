@@ -1,0 +1,106 @@
+"""The moments of the complete rows, and the textbook model that the tables are drawn from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gausskit.core.messages import counted, name_columns
+from gausskit.core.model import Model, require_classes
+from gausskit.core.moments import ClassMoments
+from gausskit.core.recipe import Recipe
+from gausskit.core.rows import Source
+from gausskit.core.scatter import Form
+from gausskit.core.types import Floats
+from gausskit.estimation.inputs import as_table
+from gausskit.estimation.moments import Moments
+from gausskit.io.sources import as_source
+from gausskit.io.spelling import with_typed_labels
+from gausskit.methods.canonical import Canonical
+from gausskit.methods.fitting import tally_of
+
+
+@dataclass(frozen=True)
+class Study:
+    """At least two classes, with more rows than classes. Weights count as rows."""
+
+    moments: ClassMoments
+    n_incomplete: int = 0
+
+    @classmethod
+    def of(cls, X: Any, y: Any, weights: Any, form: Form = "pooled") -> "Study":
+        if isinstance(X, Study | Moments):
+            if y is not None or weights is not None:
+                raise ValueError("Moments hold their labels and weights already, so give nothing else.")
+            return X if isinstance(X, Study) else cls(X._moments)
+        if y is None:
+            raise ValueError("y is needed: the class of each row.")
+        return cls.from_source(as_source(as_table(X)[0], y, weights), form)
+
+    @classmethod
+    def from_source(cls, source: Source, form: Form) -> "Study":
+        tally = tally_of(source, form)
+        return cls(with_typed_labels(tally.moments, source), tally.n_incomplete)
+
+    def __post_init__(self) -> None:
+        if self.n_incomplete and (self.between_df < 1 or self.within_df < 1):
+            raise ValueError(f"Only {self.n_rows:g} rows are complete, and the tests can use no others.")
+        require_classes(self.moments)
+        if self.within_df < 1:
+            raise ValueError("The tests need more rows than classes, where weights count as rows.")
+
+    @property
+    def n_rows(self) -> float:
+        return float(self.moments.counts.sum())
+
+    @property
+    def between_df(self) -> int:
+        return len(self.moments.classes) - 1
+
+    @property
+    def within_df(self) -> float:
+        return self.n_rows - len(self.moments.classes)
+
+    @property
+    def between_rows(self) -> Floats:
+        """R, such that the between-class scatter is B = R' R."""
+        return (self.moments.means - self.moments.grand_mean) * self.moments.counts[:, None] ** 0.5
+
+    @property
+    def row_notes(self) -> tuple[str, ...]:
+        return complete_rows_note(self.n_rows, self.n_incomplete)
+
+    @cached_property
+    def model(self) -> Model:
+        """Unbiased LDA. It may set columns aside, but regularising would void the tests."""
+        model = Model.build(self.moments, Recipe(unbiased=True))
+        if model.space.scarce:
+            raise ValueError(
+                f"{counted(self.n_rows, 'complete row')} are too few to estimate the covariance of "
+                f"{counted(len(model.space.kept), 'column')}. Per-variable F tests and stepwise selection "
+                "still apply."
+            )
+        if model.space.separating:
+            where = name_columns(self.moments.names, model.space.separating)
+            raise ValueError(
+                f"The classes are separated perfectly by {where}, which leaves no spread to test against. "
+                "Leave it out to test the rest."
+            )
+        return model
+
+    @cached_property
+    def canonical(self) -> Canonical:
+        return Canonical.of(self.model)
+
+    @property
+    def variables(self) -> list[Any]:
+        """The columns that the model uses."""
+        return [self.moments.columns[j] for j in self.model.space.kept]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.row_notes + self.model.notes
+
+
+def complete_rows_note(n_used: float, n_incomplete: int) -> tuple[str, ...]:
+    note = f"Uses {counted(n_used, 'complete row')}, and leaves out {n_incomplete:,} with missing cells."
+    return (note,) if n_incomplete else ()

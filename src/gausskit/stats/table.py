@@ -1,0 +1,119 @@
+"""Results as tables, which print in a terminal or a notebook and convert to data frames."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gausskit.core.messages import plain, printable
+
+_SMALLEST_P = 1e-300
+_MIXED_KINDS = ("statistic", "value")
+"""Columns whose rows are different quantities."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Table:
+    """Named columns of equal length. `table["F"]` is one of them, as an array; the first names the rows."""
+
+    title: str
+    columns: Mapping[str, Any]
+    notes: Sequence[str] = ()
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return np.asarray(self.columns[name])
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def head(self, count: int, by: Any = None) -> Self:
+        """The first `count` rows or, given a value for each row, those with the largest."""
+        order = np.arange(len(self)) if by is None else np.argsort(-np.asarray(by), kind="stable")
+        columns = {name: [values[i] for i in order[:count]] for name, values in self.columns.items()}
+        cut = [f"Showing {count:,} of {len(self):,} rows."] if count < len(self) else []
+        return replace(self, columns=columns, notes=[*self.notes, *cut])
+
+    def to_pandas(self) -> Any:
+        """A pandas data frame, indexed by the first column."""
+        import pandas as pd
+
+        return pd.DataFrame(dict(self.columns)).set_index(next(iter(self.columns)))
+
+    def to_polars(self) -> Any:
+        """A polars data frame."""
+        import polars as pl
+
+        return pl.DataFrame({name: self[name].tolist() for name in self.columns})
+
+    def __repr__(self) -> str:
+        padded = []
+        for cells, numeric in self._cells():
+            width = max(map(_width, cells))
+            gaps = [" " * (width - _width(cell)) for cell in cells]
+            padded.append([gap + cell if numeric else cell + gap for cell, gap in zip(cells, gaps)])
+        head, *body = ("  ".join(row) for row in zip(*padded))
+        lines = [self.title, head, "-" * _width(head), *body, *self.notes]
+        return "\n".join(printable(line).rstrip() for line in lines)
+
+    def _repr_html_(self) -> str:
+        columns, numeric = zip(*self._cells())
+        sides = ["right" if right else "left" for right in numeric]
+
+        def row(tag: str, cells: Iterable[str]) -> str:
+            marked = (f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for c, s in zip(cells, sides))
+            return f"<tr>{''.join(marked)}</tr>"
+
+        head, *body = zip(*columns)
+        notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in self.notes)
+        return (
+            f"<table><caption>{escape(self.title)}</caption><thead>{row('th', head)}</thead>"
+            f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>{notes}"
+        )
+
+    def _cells(self) -> list[tuple[list[str], bool]]:
+        """Each column as text under its name, and whether it holds numbers."""
+        result = []
+        for position, (name, values) in enumerate(self.columns.items()):
+            numeric = position > 0 and np.asarray(values).dtype.kind in "fiu"
+            if numeric:
+                values = map(p_value, values) if name == "p" else _numbers(values, name not in _MIXED_KINDS)
+            result.append(([printable(cell) for cell in (name, *values)], numeric))
+        return result
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class TestResult(Table):
+    """A table of tests, with the `statistic` and `pvalue` of the main one."""
+
+    __test__ = False  # not for pytest to collect
+
+    statistic: float
+    pvalue: float
+
+
+def p_value(p: float) -> str:
+    return "" if math.isnan(p) else f"<{_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.3g}"
+
+
+def _numbers(values: Iterable[Any], aligned: bool) -> list[str]:
+    """A column of numbers. Decimal points are `aligned` only if the sizes are near enough to allow it."""
+    numbers = [float(plain(value)) for value in values]
+    sizes = [abs(number) for number in numbers if number and math.isfinite(number)] or [1.0]
+    style = ",.7g"
+    if max(sizes) < 1e12 and all(size.is_integer() for size in sizes):
+        style = ",.0f"
+    elif aligned and max(1e-4, 1e-5 * max(sizes)) <= min(sizes) and max(sizes) < 1e9:
+        decimals = max(4 - math.floor(math.log10(max(sizes))), 2 - math.floor(math.log10(min(sizes))), 1)
+        style = f",.{decimals}f"
+    return ["" if math.isnan(number) else format(number, style) for number in numbers]
+
+
+def _width(text: str) -> int:
+    """How many cells of a terminal the text takes."""
+    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
+    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
