@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gausskit.core.blocks import squared_norms
+from gausskit.core.blocks import BLOCK_CELLS, outer_products, slices, squared_norms
 from gausskit.core.factor import DenseFactor, DiagonalFactor, Factor, LowRankFactor
 from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Target
@@ -28,7 +28,9 @@ class Frame(NamedTuple):
     scatter: Scatter
 
     def coordinates(self, z: Floats) -> Floats:
-        return z / self.scale if self.basis is None else z / self.scale @ self.basis
+        if self.basis is None:
+            return z / self.scale
+        return sum(z[:, part] / self.scale[part] @ self.basis[part] for part in _column_blocks(z))
 
     def split(self, z: Floats) -> tuple[Floats, Floats]:
         """The coordinates of each row, and the part of it that they leave out."""
@@ -150,9 +152,16 @@ def _frame(scatter: Scatter, scale: Floats) -> Frame:
     if not scatter.wide:
         products = scale**2 if scatter.form == "diagonal" else np.outer(scale, scale)
         return Frame(scale, None, replace(scatter, values=scatter.values / products))
-    rows = scatter.values / scale
-    values, vectors = np.linalg.eigh(rows @ rows.T)
+    rows = scatter.values
+    gram = sum(outer_products((rows[:, part] / scale[part]).T) for part in _column_blocks(rows))
+    values, vectors = np.linalg.eigh(gram)
     real = values > _NEGLIGIBLE_EIGENVALUE * values[-1]
     lengths, vectors = np.sqrt(values[real]), vectors[:, real]
-    inside = replace(scatter, values=vectors * lengths).stored_as(scatter.form)
-    return Frame(scale, rows.T @ (vectors / lengths), inside)
+    basis = rows.T @ (vectors / lengths)
+    basis /= scale[:, None]
+    return Frame(scale, basis, replace(scatter, values=vectors * lengths).stored_as(scatter.form))
+
+
+def _column_blocks(rows: Floats) -> list[slice]:
+    """Wide rows are scaled a few columns at a time, which spares a copy of them all."""
+    return slices(rows.shape[1], max(1024, 4 * BLOCK_CELLS // max(len(rows), 1)))

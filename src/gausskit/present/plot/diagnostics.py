@@ -23,6 +23,7 @@ from gausskit.stats.scorecard import confusion_counts, wilson_interval
 _QQ_ROWS = 2**20
 _QQ_POINTS = 600
 _MOST_NUMBERED = 30
+_DIGITS_ACROSS = 55
 _FEWEST_IN_A_BIN = 10
 
 
@@ -79,15 +80,18 @@ def confusion(y: Any, predicted: Any, sample_weight: Any = None, ax: Axes | None
     ax, labels = style.canvas(ax), [style.shown(label) for label in classes[used]]
     ax.pcolormesh(np.arange(size), np.arange(size), np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
     look = style.as_typed(*labels) | {"fontsize": min(10, 220 / size)}
-    tilted = {"rotation": 45, "ha": "right"} if size * max(map(len, labels)) > 55 else {}
+    tilted = {"rotation": 45, "ha": "right"} if size * max(map(len, labels)) > _DIGITS_ACROSS else {}
     ax.set_xticks(range(size), labels, **look, **tilted)
     ax.set_yticks(range(size), labels, **look)
-    for i, j in np.argwhere(counts > 0) if size <= _MOST_NUMBERED else ():
-        ink, font = (
-            "white" if shares[i, j] > 0.35 else style.INK,
-            min(10, 500 / size / len(f"{counts.max():.0f}")),
+    figures = counts.round(1)
+    if size * len(f"{figures.max():.10g}") > _DIGITS_ACROSS:
+        figures = (100 * shares).round()
+        style.remark(ax, "% of each true class")
+    for i, j in np.argwhere(figures > 0) if size <= _MOST_NUMBERED else ():
+        ink = "white" if shares[i, j] > 0.35 else style.INK
+        ax.text(
+            j, i, f"{figures[i, j]:.10g}", ha="center", va="center", color=ink, fontsize=min(10, 160 / size)
         )
-        ax.text(j, i, f"{round(counts[i, j], 1):.10g}", ha="center", va="center", color=ink, fontsize=font)
     ax.set(xlabel="predicted", ylabel="true", ylim=(size - 0.5, -0.5))
     return ax
 

@@ -155,8 +155,9 @@ def _variates(analysis: Analysis) -> Iterator[Part]:
             if isinstance(table, Table):
                 columns = dict(list(table.columns.items())[: 1 + _MOST_VARIATES])
                 yield _bare(replace(table, columns=columns), by=np.abs(table["CV1"]))
-        distances = analysis.tested(stats.distances)
-        yield _bare(distances, by=-distances["distance"]) if isinstance(distances, Table) else distances
+        if isinstance(pairs := analysis.tested(stats.distances), Table):
+            nearest = replace(pairs, title=f"{pairs.title}, the nearest first", notes=())
+            yield nearest.head(_MOST_ROWS, -pairs["distance"])
     tests = analysis.f_tests
     yield _bare(tests, by=tests["F"]) if isinstance(tests, Table) else _named("The F tests", tests)
     yield _named("Stepwise selection", _bare(analysis.stepwise, keep_notes=True))

@@ -1,0 +1,125 @@
+"""Timing gausskit beside its peers, once their answers are seen to agree."""
+
+import gc
+import os
+import platform
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Work = Callable[[], Any]
+
+
+@dataclass
+class Case:
+    """One job. `agree` takes our result and a peer's; `flops` and `size` are the least that the job needs."""
+
+    name: str
+    ours: Work
+    peers: dict[str, Work]
+    agree: Callable[[Any, Any], bool]
+    target: float = 2
+    flops: float = 0
+    size: float = 0
+
+
+class Result(NamedTuple):
+    name: str
+    ours: float
+    theirs: float
+    peer: str
+    target: float
+    floor: float
+    """The time at the machine's limit, or 0 if the case is small."""
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours
+
+
+class Machine(NamedTuple):
+    bytes_per_second: float
+    flops_per_second: float
+
+    @classmethod
+    def measure(cls) -> "Machine":
+        parts, square = np.split(np.ones(2**26), 64), np.ones((2000, 2000))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            reading = best_time(lambda: list(pool.map(np.max, parts)))
+        return cls(2**29 / reading, 2 * 2000**3 / best_time(lambda: square @ square))
+
+    def __str__(self) -> str:
+        versions = ", ".join(
+            f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn", "pandas")
+        )
+        return (
+            f"{os.cpu_count()} cores, reading {self.bytes_per_second / 1e9:.0f} GB/s, dgemm "
+            f"{self.flops_per_second / 1e9:.0f} GFLOP/s; Python {platform.python_version()}, {versions}"
+        )
+
+
+def timed(work: Work) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def best_time(work: Work, budget: float = 0.6) -> float:
+    """The least of at least three runs. A pause first lets the previous side's BLAS threads stop spinning."""
+    gc.collect()
+    time.sleep(0.15)
+    times = [timed(work)[0] for _ in range(3)]
+    while sum(times) < budget:
+        times.append(timed(work)[0])
+    return min(times)
+
+
+def run(case: Case, machine: Machine) -> Result:
+    answer, first_times = case.ours(), {}
+    for name, work in case.peers.items():
+        first_times[name], theirs = timed(work)
+        if not case.agree(answer, theirs):
+            raise AssertionError(f"{case.name}: gausskit and {name} disagree.")
+    quickest = min(first_times.values())
+    times = {
+        name: first if first > 3 else best_time(case.peers[name])
+        for name, first in first_times.items()
+        if first < 2 * quickest + 0.05
+    }
+    peer = min(times, key=times.__getitem__)
+    floor = max(case.size / machine.bytes_per_second, case.flops / machine.flops_per_second)
+    return Result(case.name, best_time(case.ours), times[peer], peer, case.target, floor)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
+
+
+def row_of(result: Result) -> list[str]:
+    return [
+        result.name,
+        duration(result.ours),
+        f"{duration(result.theirs)} ({result.peer})",
+        f"{result.ratio:,.{1 if result.ratio < 100 else 0}f}x",
+        f"{result.target:g}x" + " **missed**" * (result.ratio < result.target),
+        f"{result.floor / result.ours:.0%}" if result.floor else "",
+    ]
+
+
+def markdown(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
+
+
+def classes(n_rows: int, n_features: int, n_classes: int, seed: int = 0) -> tuple[Any, Any]:
+    """Shuffled Gaussian classes of unequal spread, whose means are about three standard deviations apart."""
+    rng = np.random.default_rng(seed)
+    y, X = rng.integers(0, n_classes, n_rows), rng.standard_normal((n_rows, n_features))
+    y[:n_classes] = np.arange(n_classes)
+    X *= rng.uniform(0.9, 1.1, (n_classes, n_features))[y]
+    X += rng.normal(0, 2 / n_features**0.5, (n_classes, n_features))[y]
+    return X, y

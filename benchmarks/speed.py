@@ -1,0 +1,42 @@
+"""Time gausskit beside its fastest peers, and print the ratios, worst first.
+
+python benchmarks/speed.py [GROUP ...]
+"""
+
+import sys
+import warnings
+from statistics import geometric_mean
+
+import library_cases
+from command_cases import commands
+from harness import Machine, markdown, row_of, run
+
+GROUPS = {
+    name: getattr(library_cases, name)
+    for name in ("core", "shapes", "small", "containers", "gaussian", "methods")
+} | {"commands": commands}
+CORE_TARGETS = {" fit,": 8, " predict_proba,": 5}
+HEAD = ["Work", "gausskit", "Fastest peer", "Ratio", "Target", "Share of limit"]
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(GROUPS):
+        sys.exit(f"No such group: {', '.join(unknown)}. The groups are {', '.join(GROUPS)}.")
+    warnings.simplefilter("ignore")
+    machine, results = Machine.measure(), {}
+    for name in names or GROUPS:
+        results[name] = []
+        for case in GROUPS[name]():
+            results[name].append(run(case, machine))
+            print(*row_of(results[name][-1]), sep=" | ", file=sys.stderr)
+    everything = sorted((result for found in results.values() for result in found), key=lambda r: r.ratio)
+    print(machine, markdown(HEAD, map(row_of, everything)), sep="\n\n", end="\n\n")
+    for work, target in CORE_TARGETS.items() if "core" in results else ():
+        ratios = [result.ratio for result in results["core"] if work in result.name]
+        print(
+            f"Core{work} geometric mean {geometric_mean(ratios):.1f}x (target {target}x), least {min(ratios):.1f}x."
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
