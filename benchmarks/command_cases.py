@@ -18,7 +18,8 @@ FIT = """
 import pickle, pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 table = pd.read_csv("data.csv")
-pickle.dump(LinearDiscriminantAnalysis(solver="lsqr").fit(table.drop(columns="y"), table.y), open("m.pkl", "wb"))
+model = LinearDiscriminantAnalysis(solver="lsqr").fit(table.drop(columns="y"), table.y)
+pickle.dump(model, open("m.pkl", "wb"))
 """
 LOAD = """
 import pickle, pandas as pd
@@ -33,7 +34,10 @@ scores.to_csv("theirs.csv", index=False)
 EVALUATE = "print(model.score(X, table.y))"
 DESCRIBE = """
 import pandas as pd
-print(pd.read_csv("data.csv").drop(columns="y").cov(ddof=0).to_numpy().tolist())
+from scipy import stats
+X = pd.read_csv("data.csv").drop(columns="y")
+intervals = stats.t.interval(0.95, len(X) - 1, X.mean(), X.sem())
+print(X.cov(ddof=0).to_numpy().tolist())
 """
 
 

@@ -62,10 +62,10 @@ def fitting(model: str, X: Any, y: Any, label: str, target: float = 2, **extra: 
 def scoring(
     model: str, method: str, X: Any, y: Any, label: str, target: float = 2, queries: Any = None
 ) -> Case:
-    """All of scikit-learn's solvers score by the same code, so one is enough."""
+    """scikit-learn's solvers all score alike; svd is the one that centres its variates and decisions."""
     queries, (name, make) = (
         X if queries is None else queries,
-        list(PEERS[model].items())[-(method == "transform")],
+        list(PEERS[model].items())[-(method in ("transform", "decision_function"))],
     )
     ours, theirs = (partial(getattr(m().fit(X, y), method), queries) for m in (getattr(gk, model), make))
     agree = {

@@ -33,9 +33,7 @@ def main(names: list[str]) -> None:
     print(machine, markdown(HEAD, map(row_of, everything)), sep="\n\n", end="\n\n")
     for work, target in CORE_TARGETS.items() if "core" in results else ():
         ratios = [result.ratio for result in results["core"] if work in result.name]
-        print(
-            f"Core{work} geometric mean {geometric_mean(ratios):.1f}x (target {target}x), least {min(ratios):.1f}x."
-        )
+        print(f"Core{work} geometric mean: {geometric_mean(ratios):.1f}x (target {target}x).")
 
 
 if __name__ == "__main__":

@@ -73,7 +73,8 @@ class _ClassSums:
 
     def __init__(self, head: Floats, weights: Floats) -> None:
         # Starting from an actual row makes a column that is constant in the class exactly zero.
-        self.pivot = head[0] + weights @ (head - head[0]) / weights.sum()
+        first = head[0]
+        self.pivot = first + np.dot(weights, head - first) / np.add.reduce(weights)
         self.count = self.support = 0.0
         self.total = np.zeros(head.shape[1])
 

@@ -6,11 +6,12 @@ Nothing here judges whether S_k is singular: that is the job of `singular`.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from gausskit.core.blocks import BLOCK_CELLS, outer_products, slices, squared_norms
+from gausskit.core.blocks import BLOCK_CELLS, add_up, outer_products, slices, squared_norms
 from gausskit.core.factor import DenseFactor, DiagonalFactor, Factor, LowRankFactor
 from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Target
@@ -30,7 +31,7 @@ class Frame(NamedTuple):
     def coordinates(self, z: Floats) -> Floats:
         if self.basis is None:
             return z / self.scale
-        return sum(z[:, part] / self.scale[part] @ self.basis[part] for part in _column_blocks(z))
+        return add_up([z[:, part] / self.scale[part] @ self.basis[part] for part in _column_blocks(z)])
 
     def split(self, z: Floats) -> tuple[Floats, Floats]:
         """The coordinates of each row, and the part of it that they leave out."""
@@ -52,9 +53,19 @@ class Family:
 
     @property
     def divisors(self) -> Floats:
-        """v_k; their sum is v."""
+        """v_k."""
         counts = self.moments.counts
         return np.maximum(counts - 1, 0) if self.unbiased else counts
+
+    @cached_property
+    def total_divisor(self) -> float:
+        """v."""
+        return float(np.add.reduce(self.divisors))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The diagonal of W / v."""
+        return np.add.reduce(self.moments.scatter.diagonals) / self.total_divisor
 
     @property
     def degrees(self) -> Floats:
@@ -63,7 +74,7 @@ class Family:
 
     def target(self, kind: Target) -> Floats:
         """The diagonal of T."""
-        variances = self.moments.scatter.diagonals.sum(axis=0) / self.divisors.sum()
+        variances = self.variances
         if kind == "variance":
             return variances
         squares = (self.moments.high - self.moments.low) ** 2
@@ -76,11 +87,10 @@ class Family:
 
     def blended_divisors(self, pooling: Floats) -> Floats:
         """(1 - l) v_k + l v."""
-        divisors = self.divisors
         if len(pooling) == 1:
-            return divisors.sum(keepdims=True)
+            return np.array([self.total_divisor])
         # A class with one row has no scatter, so any divisor will do for it.
-        return np.maximum((1 - pooling) * divisors + pooling * divisors.sum(), 1e-100)
+        return np.maximum((1 - pooling) * self.divisors + pooling * self.total_divisor, 1e-100)
 
     def effective_degrees(self, pooling: Floats) -> Floats:
         """Satterthwaite's degrees of freedom for each C_k."""

@@ -4,12 +4,14 @@ They check nothing: a row with NaN or infinity comes out as non-finite, and the 
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from gausskit.core.blocks import slices, squared_norms
 from gausskit.core.factor import DenseFactor, DiagonalFactor, Factor
+from gausskit.core.threads import quick_product_size
 from gausskit.core.types import Floats
 
 Kernel: TypeAlias = Callable[[Floats], Floats]
@@ -18,8 +20,9 @@ _REMOTE = 1e5
 """Past this squared distance from the centre, expanding a square would lose more than 1e-11."""
 
 _CANCELLED = 1e-4
-_PANEL = 32
 _NARROW = 24
+_FEW_ROWS = 8
+_TILE = 256
 
 
 def middle(means: Floats) -> Floats:
@@ -46,10 +49,24 @@ class LinearScores:
         self.intercepts = -self.lengths / 2 - (0 if self.centring else self.slopes @ self.centre)
 
     def __call__(self, block: Floats) -> Floats:
-        scores = self.slopes @ (centred(block, self.centre) if self.centring else block).T
-        scores += self.intercepts[:, None]
+        scores = self._product(centred(block, self.centre) if self.centring else block)
         if self.remote:
             self._rescore_close_calls(block, scores)
+        return scores
+
+    def _product(self, block: Floats) -> Floats:
+        """slopes @ block' + intercepts, as a stack of small products where that is quicker."""
+        (n_rows, n_features), n_classes = block.shape, len(self.slopes)
+        broad = n_features >= _NARROW and n_rows >= 1024 and block.flags.c_contiguous
+        height = min(quick_product_size() // (2 * self.slopes.size), 512) if broad else 0
+        if height < 32:
+            scores = self.slopes @ block.T
+            scores += self.intercepts[:, None]
+            return scores
+        spare, scores = n_rows % height, np.empty((n_classes, n_rows))
+        stacked = block[spare:].reshape(-1, height, n_features) @ np.ascontiguousarray(self.slopes.T)
+        np.add(stacked.reshape(-1, n_classes).T, self.intercepts[:, None], out=scores[:, spare:])
+        scores[:, :spare] = self._product(block[:spare])
         return scores
 
     def _rescore_close_calls(self, block: Floats, scores: Floats) -> None:
@@ -119,30 +136,53 @@ class Triangular:
     """|U_k (x - m_k)|^2 for all classes at once, in panels of U's rows that skip its zero half."""
 
     def __init__(self, means: Floats, whiteners: Floats) -> None:
-        self.centre = middle(means)
+        self.means, self.whiteners = means, whiteners
+
+    @cached_property
+    def centre(self) -> Floats:
+        return middle(self.means)
+
+    @cached_property
+    def panels(self) -> list[Floats]:
         # A leading 1 in each row lets the product subtract the class mean too.
-        shifts = -whiteners @ (means - self.centre)[:, :, None]
-        self.panels = [
-            np.concatenate([shifts[:, part], whiteners[:, part, : part.stop]], axis=2)
-            for part in slices(means.shape[1], _PANEL)
-        ]
+        shifts, size = -self.whiteners @ (self.means - self.centre)[:, :, None], self.means.shape[1]
+        tallest = 16 if _is_tiled(size) else 32
+        parts = [slice(top, top + tallest) for top in range(0, size, tallest)]
+        return [np.concatenate([shifts[:, part], self.whiteners[:, part, : part.stop]], 2) for part in parts]
 
     def __call__(self, block: Floats) -> Floats:
         n_rows, n_features = block.shape
-        by_column = n_features < _NARROW or block.strides[0] < block.strides[1]
-        z = np.empty((1 + n_features, n_rows), order="C" if by_column else "F")
+        if n_rows <= _FEW_ROWS:
+            return squared_norms((block - self.means[:, None]) @ self.whiteners.mT)
+        z = np.empty((1 + n_features, n_rows), order=layout_for(block))
         z[0] = 1
         np.subtract(block.T, self.centre[:, None], out=z[1:])
         return sum_of_squares(self.panels, z)
 
 
+def _is_tiled(n_features: int) -> bool:
+    """Whether a panel is best multiplied by `_TILE` rows at a time."""
+    return 8 < n_features <= 128 and quick_product_size() > 0
+
+
+def layout_for(block: Floats) -> Literal["C", "F"]:
+    """The memory order in which `sum_of_squares` is best given this block's transpose."""
+    n_features = block.shape[1]
+    by_column = n_features < _NARROW or block.strides[0] < block.strides[1] or _is_tiled(n_features)
+    return "C" if by_column else "F"
+
+
 def sum_of_squares(panels: Sequence[Floats], z: Floats) -> Floats:
     """For each class, the squared length of its (classes, height, width) panels times the columns of z."""
-    (n_classes, height, _), n_rows = panels[0].shape, z.shape[1]
+    (n_classes, height, _), (size, n_rows) = panels[0].shape, z.shape
     sums = np.zeros((n_classes, n_rows), z.dtype)
+    tiled = n_rows - n_rows % _TILE if n_rows >= 4 * _TILE and _is_tiled(size - 1) else 0
     for classes in slices(n_classes, max(1, 2**21 // (height * n_rows * z.itemsize or 1))):
-        for panel in panels:
-            count, height, width = panel[classes].shape
-            white = (panel[classes].reshape(-1, width) @ z[:width]).reshape(count, height, n_rows)
-            sums[classes] += np.einsum("kir,kir->kr", white, white)
+        for panel in (panel[classes] for panel in panels):
+            count, tall, width = panel.shape
+            if tiled:
+                white = panel @ z[:width, :tiled].reshape(width, -1, 1, _TILE).transpose(1, 2, 0, 3)
+                sums[classes, :tiled] += np.einsum("tkir,tkir->ktr", white, white).reshape(count, tiled)
+            white = (panel.reshape(-1, width) @ z[:width, tiled:]).reshape(count, tall, n_rows - tiled)
+            sums[classes, tiled:] += np.einsum("kir,kir->kr", white, white)
     return sums

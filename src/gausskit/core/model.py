@@ -36,11 +36,13 @@ class Model:
     costs: Floats | None
 
     @classmethod
-    def build(cls, moments: ClassMoments, recipe: Recipe, complete: bool = True) -> "Model":
+    def build(
+        cls, moments: ClassMoments, recipe: Recipe, complete: bool = True, space: Space | None = None
+    ) -> "Model":
         """The model of these moments. Unless `complete`, priors and costs may name classes not yet seen."""
         require_classes(moments)
         priors = recipe.class_priors(moments.classes, moments.counts, complete)
-        space = screen(moments.kept_for(recipe.form), recipe.unbiased)
+        space = space or screen(moments.kept_for(recipe.form), recipe.unbiased)
         costs = recipe.cost_matrix(moments.classes, complete)
         offsets = recipe.class_offsets(moments.classes, complete)
         return cls(moments, recipe, space, regularise(space, recipe), priors, offsets, costs)
@@ -77,7 +79,7 @@ class Model:
     def _screen(self) -> screening.Screen | None:
         if self.linear or self.costs is not None or len(self.space.kept) < screening.LEAST_FEATURES:
             return None
-        kernel, spreads = self.densities.kernel, np.sqrt(self.space.family.target("variance"))
+        kernel, spreads = self.densities.kernel, np.sqrt(self.space.family.variances)
         return screening.Screen(kernel, spreads) if isinstance(kernel, Triangular) else None
 
     def labels(self, rows: Rows) -> Labels:
@@ -181,7 +183,7 @@ class Model:
         """Draw in the rows beyond `_FARTHEST`, keeping their direction and so their posteriors."""
         centre, reach = (
             middle(self.densities.means),
-            _FARTHEST * np.sqrt(self.space.family.target("variance")),
+            _FARTHEST * np.sqrt(self.space.family.variances),
         )
         excess = np.fmax.reduce(np.abs(values - centre) / reach, axis=1, keepdims=True)
         return np.where(excess > 1, centre + (values - centre) / excess, values)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gausskit.core.blocks import slices, squared_norms
-from gausskit.core.distances import Triangular, sum_of_squares
+from gausskit.core.distances import Triangular, layout_for, sum_of_squares
 from gausskit.core.types import Floats, Indices, Mask
 
 LEAST_FEATURES = 48
@@ -34,9 +34,9 @@ class Screen:
 
     def __call__(self, block: Floats, score: Callable[[Floats], Floats]) -> tuple[Indices, Mask]:
         """Each row's best class under `score`, which falls with distance, and which rows are in doubt."""
-        z = np.ones((len(block), 1 + block.shape[1]), np.float32)
-        np.multiply(block - self.centre, 1 / self.spreads, out=z[:, 1:], casting="same_kind")
-        blur, everyone = self.blurs * np.sqrt(squared_norms(z)), np.arange(len(z))
+        z = np.ones((1 + block.shape[1], len(block)), np.float32, layout_for(block))
+        np.multiply((block - self.centre).T, 1 / self.spreads[:, None], out=z[1:], casting="same_kind")
+        blur, everyone = self.blurs * np.sqrt(squared_norms(z.T)), np.arange(len(block))
         sums = np.zeros(blur.shape)
 
         def bound(sign: int) -> Floats:
@@ -45,11 +45,11 @@ class Screen:
         def advance(wanted: Mask, panels: list[Floats]) -> None:
             # One product for all classes is far more efficient than one for each, so spare rows are cheap.
             if np.count_nonzero(wanted) > wanted.size / 2:
-                sums[...] += wanted * sum_of_squares(panels, z.T)
+                sums[...] += wanted * sum_of_squares(panels, z)
                 return
             for k in np.flatnonzero(wanted.any(axis=1)):
                 rows = np.flatnonzero(wanted[k])
-                sums[k, rows] += sum_of_squares([panel[k, None] for panel in panels], z[rows].T)[0]
+                sums[k, rows] += sum_of_squares([panel[k, None] for panel in panels], z[:, rows])[0]
 
         first, *later = self.stages
         rest, running = [panel for stage in later for panel in stage], np.ones(sums.shape, bool)

@@ -81,25 +81,25 @@ def rounding_noise(moments: ClassMoments, variances: Floats) -> Floats:
 
 def is_resolved(whiteners: Floats, noise: Floats) -> Mask:
     """For each whitening direction, whether its unit variance stands clear of the noise along it."""
-    return np.einsum("...ij,...ij,...j->...i", whiteners, whiteners, noise) < 1
+    return (np.square(whiteners) @ noise[..., None])[..., 0] < 1
 
 
 def screen(moments: ClassMoments, unbiased: bool) -> Space:
     """Set aside the columns that say nothing, and give a small spread to those that separate classes."""
     family, n_features = Family(moments, unbiased), moments.n_features
-    if family.degrees.sum() <= 0 or family.divisors.sum() <= 0:
+    if family.degrees.sum() <= 0 or family.total_divisor <= 0:
         raise ValueError(
             "Every class has one sample only, so there is no spread to estimate. Check that y names classes"
             + (", and that the weights are frequencies." if unbiased else ".")
         )
     scatter = moments.scatter
-    variances = family.target("variance")
+    variances = family.variances
     noise = rounding_noise(moments, variances)
     flat = variances <= np.maximum(noise, LARGEST_VALUE**-2)
     if not flat.any():
         if scatter.form == "diagonal" or scatter.wide:
             return Space(family, np.arange(n_features), noise, scatter.wide)
-        pooled = DenseFactor.of(family.blend(scatter, np.ones(1)))
+        pooled = DenseFactor.of(scatter.pooled[None] / family.total_divisor)
         enough_rows = moments.support.sum() - len(moments.counts) >= n_features
         if enough_rows and is_resolved(pooled.whiteners, noise + RESOLUTION * variances).all():
             return Space(family, np.arange(n_features), noise, False, pooled=pooled)
@@ -119,7 +119,7 @@ def _screen_singular(family: Family, variances: Floats, noise: Floats, flat: Mas
     floors = (_DECISIVE * gaps) ** 2
     if moments.scatter.form != "diagonal" and not scarce:
         noisy = (noise + RESOLUTION * variances)[varying]
-        covariance = moments.scatter.pooled[np.ix_(varying, varying)] / family.divisors.sum()
+        covariance = moments.scatter.pooled[np.ix_(varying, varying)] / family.total_divisor
         free, directions = independent_columns(covariance, noisy)
         offsets = (moments.means - np.median(moments.means, axis=0))[:, varying]
         distances = np.sqrt(squared_norms(offsets @ directions[free].T))
@@ -239,7 +239,6 @@ def _singular_classes(space: Space, factor: Factor, pooling: Floats) -> Mask:
     if isinstance(factor, DiagonalFactor):
         return (factor.variances <= floor).any(axis=1) | ((moments.support <= 1) & (pooling == 0))
     assert isinstance(factor, DenseFactor)
-    pooled = variances.T @ moments.counts / moments.counts.sum()
-    noise = floor + variances * (RESOLUTION + space.noise / pooled)
+    noise = floor + variances * (RESOLUTION + space.noise / space.family.variances)
     rank = len(space.kept) - len(space.separating)
     return ~is_resolved(factor.whiteners, noise).all(axis=1) | ((moments.support <= rank) & (pooling == 0))

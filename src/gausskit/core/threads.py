@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -33,6 +33,16 @@ def _blas() -> Any:
     # to the kernel, which spares the temporaries of every block their page faults.
     np.empty(2**24, np.uint8)
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def quick_product_size() -> int:
+    """The most multiplications in a product that BLAS does in place, or 0 if it always copies its operands.
+
+    OpenBLAS has such kernels for AVX-512. There, many small products beat one thin one by up to half.
+    """
+    cores = {getattr(library, "architecture", None) for library in _blas().lib_controllers}
+    return 10**6 if cores & {"SkylakeX", "Cooperlake", "SapphireRapids"} else 0
 
 
 def parallel_map(
@@ -81,3 +91,14 @@ def _share_out(work: Callable[[Item], Result], items: Sequence[Item], n_threads:
     if failures:
         raise failures[min(failures)]
     return [results[position] for position in range(len(items))]
+
+
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, with the next one being made on another thread while this one is used."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(lambda: next(items, None))
+        while (item := coming.result()) is not None:
+            coming = reader.submit(lambda: next(items, None))
+            yield item

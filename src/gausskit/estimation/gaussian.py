@@ -8,6 +8,7 @@ import numpy as np
 
 from gausskit.core.blocks import squared_norms
 from gausskit.core.densities import Densities, Measures
+from gausskit.core.draws import draw_rows
 from gausskit.core.gaps import find_gaps
 from gausskit.core.mapping import Block, map_blocks
 from gausskit.core.messages import name_columns
@@ -119,7 +120,8 @@ class Gaussian:
 
     def sample(self, n: int, rng: Any = None) -> Floats:
         """n independent draws, (n, d). `rng` is a seed or a NumPy generator."""
-        return self._mean + np.random.default_rng(rng).standard_normal((n, self.rank)) @ self._spread.root
+        mean, root = self._mean, self._spread.root
+        return draw_rows(np.random.default_rng(rng), (n, len(mean)), len(root), lambda u, _: u @ root + mean)
 
     def entropy(self) -> float:
         """-E log p(x) = (d log 2 pi e + log det S) / 2, in nats."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from gausskit.core.messages import counted, listing
 from gausskit.core.rows import Batch, Summary
+from gausskit.core.threads import read_ahead
 from gausskit.core.types import Labels
 from gausskit.io.batch import as_batch, as_labels, as_weights
 from gausskit.io.features import Schema
@@ -100,7 +101,7 @@ class FileSource(Stream):
     def chunks(self, texts: Sequence[str] = ()) -> Iterator[tuple[Batch, Chunk]]:
         """Every row, as unlabelled batches, each beside the chunk that holds the columns `texts`."""
         numbers, first_row = self.features if self.weights is None else [*self.features, self.weights], 0
-        for chunk in self.table.read(numbers, texts):
+        for chunk in read_ahead(self.table.read(numbers, texts)):
             values = chunk.numbers.to_numpy()
             batch = as_batch(values[:, : len(self.features)])
             if self.weights is not None:

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 _OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
+_SIGNS = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
 # A spreadsheet set to split at semicolons or tabs starts a new cell after each of them.
-_FORMULA_START = r'(^|[;\t])([\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])'
+_FORMULA_START = rf'(^|[;\t])([\s"]*{_SIGNS})'
 _NUMBER_OR_SIGN = r"^\s*([+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?|[+-])\s*$"
 
 
@@ -63,14 +64,19 @@ def as_csv(frame: pl.DataFrame, *, header: bool) -> bytes:
     """Rows as UTF-8 CSV, with every digit of each number and with formulas made plain text."""
     import polars as pl
 
-    def defused(table: pl.DataFrame) -> pl.DataFrame:
-        text = pl.col(pl.String)
+    def defused(column: pl.Series) -> pl.Series:
+        if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return column
+        text = column.cast(pl.String).alias("text")  # polars would read a name such as ^a$ as a pattern
+        if not text.str.contains(_SIGNS).any():
+            return text
         marked = text.str.replace_all(_FORMULA_START, "${1}'${2}")
-        plain = table.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
-        return plain.with_columns(pl.when(text.str.contains(_NUMBER_OR_SIGN)).then(text).otherwise(marked))
+        return text.zip_with(text.str.contains(_NUMBER_OR_SIGN), marked)
 
     buffer = io.BytesIO()
     if header:
-        defused(pl.DataFrame([frame.columns], orient="row")).write_csv(buffer, include_header=False)
-    defused(frame).write_csv(buffer, include_header=False)
+        defused(pl.Series(frame.columns)).to_frame().transpose().write_csv(buffer, include_header=False)
+    pl.DataFrame({str(j): defused(column) for j, column in enumerate(frame)}).write_csv(
+        buffer, include_header=False
+    )
     return buffer.getvalue()

@@ -33,7 +33,7 @@ class Canonical:
             model = replace(model, recipe=recipe, covariances=regularise(model.space, recipe))
         family, factor = model.space.family, model.covariances.factor
         moments, centre = family.moments, family.moments.grand_mean
-        offsets = (moments.means - centre) * np.sqrt(moments.counts / family.divisors.sum())[:, None]
+        offsets = (moments.means - centre) * np.sqrt(moments.counts / family.total_divisor)[:, None]
         placements, lengths, directions = np.linalg.svd(factor.whiten(offsets), full_matrices=False)
         count = min(len(moments.counts) - 1, len(centre))
         placements = placements[:, :count]

@@ -127,7 +127,7 @@ def _iterate(
 
 def _has_settled(before: _Guess, after: _Guess, tolerance: float) -> bool:
     old, new = before.space.family, after.space.family
-    spread, pooling = np.sqrt(new.target("variance")), after.covariances.pooling
+    spread, pooling = np.sqrt(new.variances), after.covariances.pooling
     change = new.blend(new.moments.scatter, pooling) - old.blend(old.moments.scatter, pooling)
     change = change / (spread**2 if change.ndim == 2 else np.outer(spread, spread))
     # Far from zero, a mean cannot move by less than its last digit.

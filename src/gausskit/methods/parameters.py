@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gausskit.core.draws import draw_rows
 from gausskit.core.model import Model
 from gausskit.core.rows import Rows
 from gausskit.core.types import Floats, Indices
@@ -86,9 +87,15 @@ def draw(model: Model, count: int, rng: np.random.Generator) -> tuple[Floats, In
     """Rows from the model, and the position of each one's class."""
     factor, tails = model.covariances.factor, model.recipe.tails
     codes = rng.choice(len(model.priors), count, p=model.priors)
-    offsets = rng.standard_normal((count, len(model.space.kept)))
-    for rows in [slice(None)] if factor.shared else [codes == k for k in np.unique(codes)]:
-        offsets[rows] = factor.unwhiten(offsets[rows], 0 if factor.shared else codes[rows][0])
+
+    def shaping(u: Floats, span: slice) -> Floats:
+        slots = codes[span] * (not factor.shared)
+        for slot in np.unique(slots).tolist():
+            u[slots == slot] = factor.unwhiten(u[slots == slot], slot)
+        return u
+
+    size = len(model.space.kept)
+    offsets = draw_rows(rng, (count, size), size, shaping)
     if tails is not None:
         offsets /= np.sqrt(rng.chisquare(tails, (count, 1)) / tails)
     return model.moments.means[codes] + widen(model, offsets), codes

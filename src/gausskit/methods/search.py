@@ -121,18 +121,21 @@ class Search:
 
     def _target_relief(self, model: Model) -> Floats:
         """How much farther each row would lie if it had not also widened the target T, to first order."""
-        factor, variances = model.covariances.factor, self.family.target("variance")
+        factor, variances = model.covariances.factor, self.family.variances
         moments, relief = self.family.moments, np.ones(len(self.codes))
         for k in np.unique(self.codes) if model.recipe.target == "variance" else ():
-            rows = np.flatnonzero(self.codes == k)
-            r = np.nan_to_num(self.values[rows] - moments.means[k])
-            share = self.removed[rows, None] / moments.counts.sum()
-            own = (
-                share * r**2 / variances / np.maximum(1 - self.removed[rows, None] / moments.counts[k], 0.01)
-            )
-            pull = factor.solve(r, factor.slot(k))
-            growth = (pull**2 * variances * ((1 - share) / np.maximum(1 - own, 0.01) - 1)).sum(axis=1)
-            relief[rows] += model.covariances.shrinkage * growth / np.maximum((pull * r).sum(axis=1), _TINY)
+            members = np.flatnonzero(self.codes == k)
+            for rows in (
+                members[part] for part in slices(len(members), 1 + 2 * BLOCK_CELLS // len(variances))
+            ):
+                r, removed = np.nan_to_num(self.values[rows] - moments.means[k]), self.removed[rows, None]
+                share = removed / moments.counts.sum()
+                own = share * r**2 / variances / np.maximum(1 - removed / moments.counts[k], 0.01)
+                pull = factor.solve(r, factor.slot(k))
+                growth = (pull**2 * variances * ((1 - share) / np.maximum(1 - own, 0.01) - 1)).sum(axis=1)
+                relief[rows] += (
+                    model.covariances.shrinkage * growth / np.maximum((pull * r).sum(axis=1), _TINY)
+                )
         return relief
 
 

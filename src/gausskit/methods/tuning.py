@@ -121,7 +121,7 @@ def tune(moments: ClassMoments, sample: Sample, base: Recipe, final: bool) -> tu
         else None,
     )
 
-    model = Model.build(moments, recipe, final)
+    model = Model.build(moments, recipe, final, search.space)
     error, n_rows = search.error_rate(model, scores[0]), weights.sum()
     expected = float(np.clip(error + _optimism(nearness.ravel(), losses, grid.wrong, weights), error, 1))
     smoothed = (expected * n_rows + 0.5) / (n_rows + 1)

@@ -4,6 +4,7 @@ Each function takes X, y and weights as `GDA.fit` does. Those that compare class
 in their place. Tests use only complete rows, since their distributions assume it, and say so in a note.
 """
 
+# These modules import only `scipy`, which loads `scipy.special` on first use: that takes 0.1 s.
 from gausskit.stats.assumptions import box_m, mardia
 from gausskit.stats.bayes import NormalInverseWishart
 from gausskit.stats.description import describe

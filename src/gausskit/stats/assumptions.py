@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, ndtr
+import scipy
 
 from gausskit.core.blocks import BLOCK_CELLS, add_up, slices, squared_norms
 from gausskit.core.messages import counted, listing
@@ -50,7 +50,7 @@ def box_m(X: Any, y: Any = None, sample_weight: Any = None) -> TestResult:
     else:
         ceiling = df2 / (1 - first + 2 / df2)
         f = df2 * m / (df1 * (ceiling - m)) if m < ceiling else np.inf
-    p = [float(fdtrc(df1, df2, f)), float(chdtrc(df1, m * (1 - first)))]
+    p = [float(scipy.special.fdtrc(df1, df2, f)), float(scipy.special.chdtrc(df1, m * (1 - first)))]
     columns = {"approximation": ["F", "chi-square"], "M": [m, m], "value": [f, m * (1 - first)]}
     return TestResult(
         "Box's test that the covariances are equal",
@@ -87,7 +87,7 @@ def normality(source: Source) -> TestResult:
     chi_square = b1 * (d + 1) * (n + 1) * (n + 3) / (6 * ((n + 1) * (d + 1) - 6))
     variance = 8 * d * (d + 2) * (n - 3) * (n - d - 1) * (n - d + 1) / ((n + 1) ** 2 * (n + 3) * (n + 5))
     z = (b2 - d * (d + 2) * (n - 1) / (n + 1)) / np.sqrt(variance)
-    p = [float(chdtrc(df, chi_square)), float(2 * ndtr(-abs(z)))]
+    p = [float(scipy.special.chdtrc(df, chi_square)), float(2 * scipy.special.ndtr(-abs(z)))]
     notes = complete_rows_note(n, tally.n_incomplete)
     if d < len(gaussian.mean):
         notes += (f"The rows span {d} of {len(gaussian.mean)} dimensions, and are tested within those.",)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from gausskit.core.moments import ClassMoments
 from gausskit.core.types import Floats, Names
@@ -39,7 +39,7 @@ class StudentT:
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """The central interval of each coordinate."""
-        reach = stdtrit(self.df, (1 + level) / 2) * np.sqrt(self.gaussian.variances)
+        reach = scipy.special.stdtrit(self.df, (1 + level) / 2) * np.sqrt(self.gaussian.variances)
         return self.gaussian.mean - reach, self.gaussian.mean + reach
 
 

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri, fdtrc, fdtri, stdtrit
+import scipy
 
 from gausskit.core.blocks import add_up, slices
 from gausskit.core.messages import counted
@@ -35,7 +35,7 @@ class Region:
 
     @property
     def radius(self) -> float:
-        return float(np.sqrt(self.unit * fdtri(self.gaussian.rank, self.df, self.level)))
+        return float(np.sqrt(self.unit * scipy.special.fdtri(self.gaussian.rank, self.df, self.level)))
 
     def contains(self, X: Any) -> Any:
         """Whether each point is inside."""
@@ -43,7 +43,7 @@ class Region:
 
     def pvalue(self, X: Any) -> Any:
         """1 - the level at which each point is on the edge. For the mean, this is Hotelling's T^2 test."""
-        return fdtrc(self.gaussian.rank, self.df, self.gaussian.mahalanobis(X) ** 2 / self.unit)
+        return scipy.special.fdtrc(self.gaussian.rank, self.df, self.gaussian.mahalanobis(X) ** 2 / self.unit)
 
 
 def describe(X: Any, sample_weight: Any = None, level: float = 0.95) -> "Description":
@@ -122,7 +122,7 @@ class Description:
     def means(self) -> Table:
         """Each mean, its standard error s / sqrt(n), and its t interval."""
         mean, errors = self.mle.mean, np.sqrt(self.unbiased.variances / self.observed)
-        reach = errors * stdtrit(self._df, (1 + self.level) / 2)
+        reach = errors * scipy.special.stdtrit(self._df, (1 + self.level) / 2)
         estimates = {"n": self.observed, "mean": mean, "std error": errors}
         return self._table("Means", "t", estimates, mean - reach, mean + reach)
 
@@ -135,7 +135,7 @@ class Description:
             "unbiased": variances,
             "std error": variances * np.sqrt(2 / df),
         }
-        bounds = (variances * df / chdtri(df, area) for area in (tail, 1 - tail))
+        bounds = (variances * df / scipy.special.chdtri(df, area) for area in (tail, 1 - tail))
         return self._table("Variances", "chi-square", estimates, *bounds)
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import fdtrc
+import scipy
 
 from gausskit.core.blocks import squared_norms
 from gausskit.core.factor import inverse_cholesky
@@ -54,7 +54,16 @@ def stepwise(
             break
         log_lambda += np.log1p(ratios[j]) * (1 if inside[j] else -1)
         action, test = "removed" if inside[j] else "entered", (study.between_df, df2[j], f[j])
-        steps.append((study.moments.columns[j], action, np.exp(log_lambda), f[j], *test[:2], fdtrc(*test)))
+        steps.append(
+            (
+                study.moments.columns[j],
+                action,
+                np.exp(log_lambda),
+                f[j],
+                *test[:2],
+                scipy.special.fdtrc(*test),
+            )
+        )
 
     names = ("variable", "step", "Wilks", "F", "df1", "df2", "p")
     moments = study.moments

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import fdtrc
+import scipy
 
 from gausskit.core.blocks import squared_norms
 from gausskit.core.distances import middle
@@ -80,4 +80,4 @@ def distances(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
 def _f_columns(ratios: Any, df1: Any, df2: Any) -> dict[str, Any]:
     """The F test of ratios of sums of squares."""
     f, df1, df2 = np.broadcast_arrays(ratios * df2 / df1, df1, df2)
-    return {"F": f, "df1": df1, "df2": df2, "p": fdtrc(df1, df2, f)}
+    return {"F": f, "df1": df1, "df2": df2, "p": scipy.special.fdtrc(df1, df2, f)}

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from gausskit.core.types import Floats
 from gausskit.stats.study import Study
@@ -29,7 +29,7 @@ def canonical(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
         "Wilks": np.exp(log_lambdas),
         "chi-square": chi_square,
         "df": df,
-        "p": chdtrc(df, chi_square),
+        "p": scipy.special.chdtrc(df, chi_square),
     }
     return Table("Canonical variates", columns, study.notes)
 
@@ -55,7 +55,7 @@ def variate_names(count: int) -> list[str]:
 
 
 def _deviations(study: Study) -> Floats:
-    return np.sqrt(study.model.space.family.target("variance"))[:, None]
+    return np.sqrt(study.model.space.family.variances)[:, None]
 
 
 def _by_variable(title: str, study: Study, matrix: Floats) -> Table:

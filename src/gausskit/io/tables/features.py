@@ -87,7 +87,10 @@ def choose_features(
 
 def _kind(cells: pl.Series, values: np.ndarray) -> _Kind:
     """A column holds numbers if at least half of the cells that are not missing do."""
-    numbers, words = np.count_nonzero(np.isfinite(values)), np.count_nonzero(np.isinf(values))
+    numbers, words = int(np.isfinite(values).sum()), int(np.isinf(values).sum())
+    if words > len(values) // 10:  # among many words, 007 is a code
+        codes = int(as_text(cells).str.contains(r"^0[0-9]+$").sum())
+        numbers, words = numbers - codes, words + codes
     if words > numbers:
         quantities = int(as_text(cells).filter(np.isinf(values)).str.contains(_QUANTITY).sum())
         return _Kind.TEXT if words - quantities > numbers + quantities else _Kind.NUMBERS

@@ -39,9 +39,11 @@ def title_of(candidate: Candidate) -> str:
 def _separation(analysis: Analysis) -> list[str]:
     best, moments = analysis.recommended, analysis.model.moments
     guessing, (low, high) = 1 - moments.counts.max() / moments.counts.sum(), best.interval
+    # Three standard errors, since the best of several models has had more than one chance to look good.
+    beats_guessing = best.error + 1.5 * (high - best.error) < guessing
     grade = next(words for ceiling, words in _GRADES if best.error < ceiling * max(guessing, 1e-300))
     verdict = (
-        f"separate {grade}" if high < guessing else "cannot be told apart clearly better than by guessing"
+        f"separate {grade}" if beats_guessing else "cannot be told apart clearly better than by guessing"
     )
     said = [
         f"The {len(moments.classes)} classes {verdict}. Expect {title_of(best)} to misclassify "

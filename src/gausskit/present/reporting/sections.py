@@ -210,7 +210,7 @@ def _rows(analysis: Analysis) -> Iterator[Part]:
     if len(far := analysis.atypical):
         family, kept = analysis.model.space.family, analysis.model.space.kept
         offsets = sample.values[far][:, kept] - family.moments.means[sample.codes[far]]
-        worst = kept[np.nan_to_num(offsets**2 / family.target("variance")).argmax(axis=1)]
+        worst = kept[np.nan_to_num(offsets**2 / family.variances).argmax(axis=1)]
         names = np.array([analysis.model.moments.columns[j] for j in worst], object)
         columns = {
             "oddest variable": names,

@@ -1,0 +1,75 @@
+"""The report says what is so, and why when it cannot."""
+
+import base64
+import html
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+from oracles import blobs, with_gaps
+from sklearn.datasets import load_iris
+
+import gausskit as gk
+
+
+def words(report):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", report.html)).split())
+
+
+def test_iris(tmp_path):
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    report = gk.report(X, y, tmp_path / "r.html")
+    assert (tmp_path / "r.html").read_text(encoding="utf-8") == report.html
+    for phrase in "very well", "misclassify 2.0%", "strongest are “petal length (cm)”", "Use LDA", "Yet LDA":
+        assert phrase in str(report)
+    assert "0.02343863" in report.html and "could not" not in report.html
+    assert re.findall(r"(\d+) [12] [12] 0\.\d+", words(report).split("Misclassified")[1])[:3] == [
+        "84",
+        "71",
+        "134",
+    ]
+
+
+def test_curved_boundaries_are_not_left_to_lda():
+    y = np.arange(600) % 2
+    assert "Use LDA" not in str(
+        gk.report(np.random.default_rng(0).normal(size=(600, 3)) * (1 + 2 * y[:, None]), y)
+    )
+
+
+def test_noise_is_called_noise():
+    noise = np.random.default_rng(0).normal(size=(4, 300, 3))
+    assert all("cannot be told apart" in str(gk.report(X, np.arange(300) % 2)) for X in noise)
+
+
+def test_hostile_text_stays_text_and_nothing_is_fetched():
+    X, y = blobs()
+    labels = np.array(["<script>alert(1)</script>", "$\\oops{$\x07", "健康 {{7*7}}"])
+    frame = pd.DataFrame(X, columns=['"><img src=x>', "b", "c", "d"]).assign(**{"<i>": labels[y]})
+    page = gk.report(frame, "<i>", title="</title><u>").html
+    assert not re.search("<script|<img src=x|<i>|<u>|https?:", page) and "健康 {{7*7}}" in page
+    pictures = [
+        base64.b64decode(data) for data in re.findall(r'src="data:image/svg\+xml;base64,([^"]+)', page)
+    ]
+    assert len(pictures) == page.count("<img") == 5
+    assert labels[0] in [text for svg in pictures for text in ElementTree.fromstring(svg).itertext()]
+
+
+def test_sections_that_cannot_be_computed_say_why():
+    assert "too few to estimate the covariance of 300" in words(gk.report(*blobs((12, 9, 1), 300)))
+    X, y = blobs()
+    assert "leak the label" in str(gk.report(np.column_stack([X, y]), y))
+    X = with_gaps(X, 0.05)
+    X[np.arange(len(y)), np.arange(len(y)) % 4] = np.nan
+    assert "Only 0 rows are complete" in words(gk.report(X, y))
+
+
+def test_rows_keep_their_numbers_in_a_large_sorted_file(cli, tmp_path):
+    X, y = blobs((30_000, 40))
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(y=np.array(["common", "rare"])[y]).sort_values("y")
+    frame.iloc[:3, -1], frame.iloc[30_020, 2] = "", 500
+    frame.to_csv("t.csv", index=False)
+    cli("report t.csv --target y -o r.html")
+    page = " ".join(re.sub(r"<[^>]*>", " ", (tmp_path / "r.html").read_text(encoding="utf-8")).split())
+    assert "30,037 rows" in page and "30021 rare c 500" in page and "Left out 3 rows" in page
