@@ -94,9 +94,7 @@ def main(folder: str | None = None) -> None:
     error, log_loss, held_out, estimate, alarms = means["AutoGDA"]
     best_error, best_loss = np.min([means[m] for m in GAUSSIAN_PEERS], axis=0)
     each = [scores["AutoGDA"][4] for scores in found.values()]
-    print(
-        f"\nAgainst the best Gaussian setting: error {error / best_error:.3f}x, log-loss {log_loss / best_loss:.3f}x."
-    )
+    print(f"\nOf the best setting: error {error / best_error:.3f}x, log-loss {log_loss / best_loss:.3f}x.")
     print(f"Leave-one-out error {held_out:.3f}, corrected estimate {estimate:.3f}, test error {error:.3f}.")
     print(f"Typicality under 0.05: {alarms:.3f} of new rows ({min(each):.3f} to {max(each):.3f}).\n")
 

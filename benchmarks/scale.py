@@ -45,7 +45,7 @@ def command_rows(times: int) -> Iterator[tuple[str, str, float, float]]:
             "`fit --model qda`, CSV": "fit data.csv --target y --model qda -o m.gk",
             "`fit` with tuning, CSV": "fit data.csv --target y -o auto.gk",
             "`fit --model qda`, Parquet": "fit data.parquet --target y --model qda -o m.gk",
-            "`fit --model lda`, Parquet, gaps in a column": "fit gaps.parquet --target y --model lda -o lda.gk",
+            "`fit --model lda`, Parquet with gaps": "fit gaps.parquet --target y --model lda -o lda.gk",
             "`predict`, CSV": f"predict m.gk data.csv -o {os.devnull}",
             "`evaluate`, CSV": "evaluate m.gk data.csv",
             "`update`, CSV": "update m.gk data.csv",

@@ -34,7 +34,7 @@ class Rows(ABC):
 
     def block_rows(self, cells_per_row: int) -> int:
         """How many rows to handle at a time, for work that touches this many cells for each."""
-        return max(BLOCK_CELLS // cells_per_row, min(256, 8 * BLOCK_CELLS // cells_per_row), 1)
+        return max(BLOCK_CELLS // cells_per_row, min(256, 8 * BLOCK_CELLS // cells_per_row), 16)
 
     def refuse_infinity(self, block: Floats, index: Indices, columns: Indices | None = None) -> None:
         """Name the first infinite cell of `block`, which holds rows `index` and perhaps only some columns."""

@@ -126,7 +126,7 @@ class Search:
         for k in np.unique(self.codes) if model.recipe.target == "variance" else ():
             members = np.flatnonzero(self.codes == k)
             for rows in (
-                members[part] for part in slices(len(members), 1 + 2 * BLOCK_CELLS // len(variances))
+                members[part] for part in slices(len(members), max(16, 2 * BLOCK_CELLS // len(variances)))
             ):
                 r, removed = np.nan_to_num(self.values[rows] - moments.means[k]), self.removed[rows, None]
                 share = removed / moments.counts.sum()
