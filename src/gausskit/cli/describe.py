@@ -27,10 +27,8 @@ def describe(options: Namespace) -> None:
             )
         prior = _prior(options, names)
         found = Description.of(data.source, options.level)
-    gaussian, posterior = (
-        found.unbiased if options.unbiased else found.mle,
-        prior and prior._after(found.moments),
-    )
+    gaussian = found.unbiased if options.unbiased else found.mle
+    posterior = None if prior is None else prior.after(found.moments)
     if options.json:
         console.note(*found.notes)
         console.show(json.dumps(_as_json(found, gaussian, posterior)))

@@ -79,11 +79,9 @@ class Family:
             return variances
         squares = (self.moments.high - self.moments.low) ** 2
         free = np.ones(len(squares), bool) if self.pinned is None else ~self.pinned
-        return (
-            np.where(free, squares * (variances / squares)[free].mean(), variances)
-            if free.any()
-            else variances
-        )
+        if not free.any():
+            return variances
+        return np.where(free, squares * (variances / squares)[free].mean(), variances)
 
     def blended_divisors(self, pooling: Floats) -> Floats:
         """(1 - l) v_k + l v."""
@@ -97,9 +95,8 @@ class Family:
         own, everyone = self.degrees, self.degrees.sum()
         if len(pooling) == 1:
             return np.array([everyone])
-        return (own + pooling * (everyone - own)) ** 2 / np.maximum(
-            own + pooling**2 * (everyone - own), 1e-100
-        )
+        squared_weights = np.maximum(own + pooling**2 * (everyone - own), 1e-100)
+        return (own + pooling * (everyone - own)) ** 2 / squared_weights
 
     def frame(self, kind: Target) -> Frame:
         if kind not in self._frames:
@@ -150,9 +147,8 @@ class Family:
         blends = self.blend(self.frame(kind).scatter, pooling)
         squares = squared_norms(blends.reshape(len(blends), -1))
         traces = blends.sum(axis=1) if blends.ndim == 2 else np.einsum("kii->k", blends)
-        noise = (squares + (squares if blends.ndim == 2 else traces**2)) / (
-            self.effective_degrees(pooling) + 1
-        )
+        noise = squares + (squares if blends.ndim == 2 else traces**2)
+        noise /= self.effective_degrees(pooling) + 1
         distance = squares - 2 * traces + self.moments.n_features
         shares = self.moments.counts if len(pooling) > 1 else np.ones(1)
         return float(shares @ noise / max(shares @ distance, shares @ noise))

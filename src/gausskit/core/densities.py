@@ -38,9 +38,8 @@ class Measures(NamedTuple):
             result -= (self.log_dets + size * math.log(2 * math.pi)) / 2
             return result
         sizes, where = np.unique(size, return_inverse=True)
-        normaliser = (
-            _log_gamma((tails + sizes) / 2) - math.lgamma(tails / 2) - sizes / 2 * math.log(tails * math.pi)
-        )
+        normaliser = _log_gamma((tails + sizes) / 2) - math.lgamma(tails / 2)
+        normaliser -= sizes / 2 * math.log(tails * math.pi)
         result = np.log1p(self.distances / tails)
         result *= -(tails + size) / 2
         result += normaliser[where] - self.log_dets / 2

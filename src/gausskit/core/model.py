@@ -63,12 +63,9 @@ class Model:
     @cached_property
     def linear(self) -> LinearScores | None:
         """The linear form of the scores, if they have one."""
-        factor = self.covariances.factor
-        return (
-            LinearScores(self.densities.means, factor)
-            if factor.shared and self.recipe.tails is None
-            else None
-        )
+        if not self.covariances.factor.shared or self.recipe.tails is not None:
+            return None
+        return LinearScores(self.densities.means, self.covariances.factor)
 
     @cached_property
     def log_priors(self) -> Floats:
@@ -84,15 +81,20 @@ class Model:
 
     def labels(self, rows: Rows) -> Labels:
         """The class of each row: the most probable, or the one of least expected cost."""
-        result = np.empty(rows.shape[0], self.classes.dtype)
-        if rows.shape[0] < screening.LEAST_ROWS or self._screen is None:
-            return self._each_block(
-                rows, lambda block: self.classes.take(self._decide(block), mode="clip"), result
-            )
-        cells = max(len(self.classes), len(self.space.kept) // 4)
-        return map_blocks(
-            rows, self.space.kept, cells, lambda block: self.classes[self._screened(block)], result
+        screened = rows.shape[0] >= screening.LEAST_ROWS and self._screen is not None
+        decide, result = (
+            self._screened if screened else self._decide,
+            np.empty(rows.shape[0], self.classes.dtype),
         )
+
+        def label(block: Block) -> Labels:
+            return self.classes.take(decide(block), mode="clip")
+
+        if screened:
+            return map_blocks(
+                rows, self.space.kept, max(len(self.classes), len(self.space.kept) // 4), label, result
+            )
+        return self._each_block(rows, label, result)
 
     def posteriors(self, rows: Rows) -> Floats:
         """p(k | x), as (N, K)."""
@@ -161,9 +163,9 @@ class Model:
         """Apply the temperature, priors and offsets (scaled by the share of cells `seen`), in place."""
         if self.recipe.temperature != 1:
             log_likelihoods /= self.recipe.temperature
-        log_likelihoods += (
-            self.log_priors + self.offsets[:, None] * seen if self.recipe.offsets else self.log_priors
-        )
+        if self.recipe.offsets:
+            log_likelihoods += self.offsets[:, None] * seen
+        log_likelihoods += self.log_priors
         return log_likelihoods
 
     def _careful_scores(self, values: Floats) -> Floats:
@@ -181,10 +183,7 @@ class Model:
 
     def _within_reach(self, values: Floats) -> Floats:
         """Draw in the rows beyond `_FARTHEST`, keeping their direction and so their posteriors."""
-        centre, reach = (
-            middle(self.densities.means),
-            _FARTHEST * np.sqrt(self.space.family.variances),
-        )
+        centre, reach = middle(self.densities.means), _FARTHEST * np.sqrt(self.space.family.variances)
         excess = np.fmax.reduce(np.abs(values - centre) / reach, axis=1, keepdims=True)
         return np.where(excess > 1, centre + (values - centre) / excess, values)
 

@@ -134,8 +134,7 @@ def _with_columns_of(first: ClassMoments, part: ClassMoments) -> ClassMoments:
         if part.n_features != first.n_features:
             raise ValueError(f"Cannot merge {first.n_features} columns with {part.n_features}.")
         return part
-    if odd := [
-        name for name in first.names + part.names if name not in first.names or name not in part.names
-    ]:
+    where, shared = {name: j for j, name in enumerate(part.names)}, set(first.names) & set(part.names)
+    if odd := [name for name in first.names + part.names if name not in shared]:
         raise ValueError(f"Cannot merge: only one side has {listing('column', odd)}.")
-    return part.select(np.array([part.names.index(name) for name in first.names]))
+    return part.select(np.array([where[name] for name in first.names]))

@@ -1,20 +1,16 @@
 """One Gaussian distribution."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gausskit.core.blocks import squared_norms
-from gausskit.core.densities import Densities, Measures
 from gausskit.core.draws import draw_rows
-from gausskit.core.gaps import find_gaps
-from gausskit.core.mapping import Block, map_blocks
 from gausskit.core.messages import name_columns
 from gausskit.core.model import Model
 from gausskit.core.moments import ClassMoments
-from gausskit.core.rows import Rows
+from gausskit.core.single import Single
 from gausskit.core.singular import rounding_noise
 from gausskit.core.spread import Spread
 from gausskit.core.types import Floats, Indices, Names
@@ -93,14 +89,12 @@ class Gaussian:
     def __repr__(self) -> str:
         shown = partial(np.array2string, separator=", ", precision=6, prefix="         cov=")
         cov = shown(self.cov) if len(self._mean) <= 1000 else "..."
-        names = (
-            "" if self._names is None or len(self._names) > 50 else f",\n         names={list(self._names)}"
-        )
+        names = f",\n         names={list(self._names or ())}" if 0 < len(self._names or ()) <= 50 else ""
         return f"Gaussian(mean={shown(self.mean)},\n         cov={cov}{names})"
 
     def logpdf(self, X: Any) -> Any:
         """log p(x) at each point."""
-        return self._at_points(X, self._log_densities)
+        return self._at_points(X, self._single.log_densities)
 
     def pdf(self, X: Any) -> Any:
         """p(x) at each point."""
@@ -108,15 +102,15 @@ class Gaussian:
 
     def mahalanobis(self, X: Any) -> Any:
         """The distance sqrt((x - m)' S^-1 (x - m)) of each point; infinite off the subspace."""
-        return self._at_points(X, self._distances)
+        return self._at_points(X, self._single.distances)
 
     def cdf(self, X: Any) -> Any:
         """P(every coordinate is at most x's). Beyond two dimensions it is integrated to about 1e-5."""
-        return self._at_points(X, self._cumulative)
+        return self._at_points(X, self._single.cumulative)
 
     def impute(self, X: Any) -> Any:
         """X as an array, with each missing cell at its conditional mean m_a + S_ab S_bb^-1 (x_b - m_b)."""
-        return self._at_points(X, self._filled)
+        return self._at_points(X, self._single.filled)
 
     def sample(self, n: int, rng: Any = None) -> Floats:
         """n independent draws, (n, d). `rng` is a seed or a NumPy generator."""
@@ -156,10 +150,8 @@ class Gaussian:
             return self
         keys, given = zip(*values.items())
         known = find_columns(keys, self._names, len(self._mean))
-        rest, offsets = (
-            np.delete(np.arange(len(self._mean)), known),
-            np.array(given, float) - self._mean[known],
-        )
+        rest = np.delete(np.arange(len(self._mean)), known)
+        offsets = np.array(given, float) - self._mean[known]
         if len(rest) == 0 or not np.isfinite(offsets).all():
             raise ValueError("condition needs finite values, and must leave at least one column free.")
         white, impossible = self._spread.select(known).whiten(offsets[None])
@@ -177,81 +169,9 @@ class Gaussian:
         result = map_rows(table, Schema(self._names, len(self._mean), "this Gaussian"), evaluate)
         return result[0] if single else result
 
-    def _each_block(self, rows: Rows, work: Any, *shape: int) -> Floats:
-        return map_blocks(
-            rows, np.arange(len(self._mean)), len(self._mean), work, np.empty((*shape, rows.shape[0]))
-        )
-
-    def _log_densities(self, rows: Rows, tails: float | None = None) -> Floats:
-        return self._each_block(rows, lambda block: self._measure(block).log_densities(tails)[0])
-
-    def _distances(self, rows: Rows) -> Floats:
-        return self._each_block(rows, lambda block: np.sqrt(self._measure(block).distances[0]))
-
     @cached_property
-    def _densities(self) -> Densities | None:
-        """The quick path, open when the columns that vary have full rank."""
-        varying, factor = self._spread.varying, self._spread.factor
-        return None if factor is None else Densities(varying, self._mean[None, varying], factor)
-
-    def _measure(self, block: Block) -> Measures:
-        densities, spread = self._densities, self._spread
-        if densities is not None and len(densities.columns) == len(self._mean):
-            return densities.measure(block)
-        block.refuse_infinity(np.arange(len(block.values)))
-        if densities is not None:
-            measures = densities.measure_carefully(block.values[:, spread.varying])
-            strays = np.delete(np.abs(block.values - self._mean) > spread.slack, spread.varying, axis=1)
-            measures.distances[:, strays.any(axis=1)] = np.inf
-            return measures
-        distances, log_dets, ranks = np.zeros((3, len(block.values)))
-        for rows, known in _patterns(block.values):
-            seen = spread if len(known) == len(self._mean) else spread.select(known)
-            white, outside = seen.whiten((block.values[rows] - self._mean)[:, known])
-            distances[rows], log_dets[rows], ranks[rows] = (
-                np.where(outside, np.inf, squared_norms(white)),
-                seen.log_det,
-                seen.rank,
-            )
-        return Measures(distances[None], log_dets[None], ranks)
-
-    def _filled(self, rows: Rows) -> Floats:
-        def fill(block: Block) -> Floats:
-            values = block.values
-            block.refuse_infinity(np.arange(len(values)))
-            offsets = np.zeros_like(values)
-            if self._densities is not None:
-                offsets[:, self._spread.varying], _ = next(
-                    self._densities.deviations(values[:, self._spread.varying])
-                )
-            else:
-                for members, known in _patterns(values):
-                    white, _ = self._spread.select(known).whiten((values[members] - self._mean)[:, known])
-                    offsets[members] = (
-                        white @ self._spread.given_columns(known, np.arange(len(self._mean)))[0]
-                    )
-            return np.where(np.isnan(values), self._mean + offsets, values).T
-
-        return self._each_block(rows, fill, len(self._mean)).T
-
-    def _cumulative(self, rows: Rows) -> Floats:
-        from scipy.special import ndtr
-
-        varying = self._spread.varying
-        offsets = np.nan_to_num(
-            rows.view(slice(None)) - self._mean, nan=np.inf, posinf=np.inf, neginf=-np.inf
-        )
-        reached = (np.delete(offsets, varying, axis=1) >= 0).all(axis=1)
-        scale = np.sqrt(self._spread.variances[varying])
-        limits = np.clip(offsets[:, varying] / scale, -40, 40)
-        if len(varying) < 2 or len(limits) == 0:
-            return reached * ndtr(limits).prod(axis=1)
-        from scipy.stats import multivariate_normal
-
-        correlations = self._spread.select(varying).matrix / np.outer(scale, scale)
-        return reached * np.clip(
-            multivariate_normal(cov=correlations, allow_singular=True, seed=0).cdf(limits), 0, 1
-        )
+    def _single(self) -> Single:
+        return Single(self._mean, self._spread)
 
 
 def from_moments(moments: ClassMoments, unbiased: bool) -> Gaussian:
@@ -270,23 +190,14 @@ def from_moments(moments: ClassMoments, unbiased: bool) -> Gaussian:
 def of_each_class(model: Model) -> dict[Any, Gaussian]:
     """N(m_k, S_k) for each label, over all the original columns."""
     moments, matrices = model.moments, covariances(model)
-    return {
-        label: Gaussian._of(
-            mean, Spread.around(mean, matrices[k % len(matrices)], False, 0 * mean), moments.names
-        )
-        for k, (label, mean) in enumerate(zip(moments.classes.tolist(), moments.means))
-    }
+    spreads = (
+        Spread.around(m, matrices[k % len(matrices)], False, 0 * m) for k, m in enumerate(moments.means)
+    )
+    gaussians = (Gaussian._of(mean, spread, moments.names) for mean, spread in zip(moments.means, spreads))
+    return dict(zip(moments.classes.tolist(), gaussians))
 
 
 def _frozen(array: Floats) -> Floats:
     view = array.view()
     view.flags.writeable = False
     return view
-
-
-def _patterns(values: Floats) -> Iterator[tuple[Indices, Indices]]:
-    """The rows that share each pattern of missing cells, and the columns that they have."""
-    missing, columns = np.isnan(values), np.arange(values.shape[1])
-    yield np.flatnonzero(~missing.any(axis=1)), columns
-    for gaps in find_gaps(missing, common=1):
-        yield gaps.rows[0], np.delete(columns, gaps.columns[0])

@@ -35,12 +35,9 @@ def checked_parameters(mean: Any, cov: Any, names: Sequence[Any] | None) -> tupl
     correlations = cov / np.where(bounds > 0, bounds, 1)
     if (np.abs(cov - cov.T) > rounding * bounds).any():
         raise ValueError("cov must be symmetric.")
-    if (np.abs(cov) > (1 + rounding) * bounds).any() or np.linalg.eigvalsh(correlations)[
-        0
-    ] < -rounding * size:
-        raise ValueError(
-            "cov must be positive semi-definite, but it gives some direction a negative variance."
-        )
+    too_correlated = (np.abs(cov) > (1 + rounding) * bounds).any()
+    if too_correlated or np.linalg.eigvalsh(correlations)[0] < -rounding * size:
+        raise ValueError("cov must be positive semi-definite, but gives some direction a negative variance.")
     return mean, (cov + cov.T) / 2, None if names is None else tuple(names)
 
 
@@ -56,9 +53,9 @@ def as_table(X: Any, n_features: int = 1) -> tuple[Any, bool]:
     elif np.ndim(X) > 1:
         return X, False
     array = np.asanyarray(X)
-    return array.reshape(-1, 1) if n_features == 1 else array.reshape(
-        1, -1
-    ), n_features > 1 or array.ndim == 0
+    if n_features > 1:
+        return array.reshape(1, -1), True
+    return array.reshape(-1, 1), array.ndim == 0
 
 
 def find_columns(keys: Any, names: Names, size: int) -> Indices:

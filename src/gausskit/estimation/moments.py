@@ -40,9 +40,8 @@ class Moments:
         return self if other == 0 else NotImplemented
 
     def __repr__(self) -> str:
-        return (
-            f"Moments({self.counts.sum():g} rows, {self.means.shape[1]} columns, {len(self.classes)} classes)"
-        )
+        n_classes, n_columns = self.means.shape
+        return f"Moments({self.counts.sum():g} rows, {n_columns} columns, {n_classes} classes)"
 
     @property
     def classes(self) -> Labels:

@@ -3,47 +3,27 @@
 import os
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from gausskit.core.labels import locate
-from gausskit.core.messages import listing, warn
+from gausskit.core.messages import warn
 from gausskit.core.model import Model
 from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Recipe
-from gausskit.core.rows import Batch, Rows
+from gausskit.core.rows import Rows
 from gausskit.core.types import Floats, Labels
 from gausskit.estimation.gaussian import Gaussian, of_each_class
+from gausskit.estimators.state import State, grow
 from gausskit.io import model_file
 from gausskit.io.batch import target_name
-from gausskit.io.features import Schema
 from gausskit.io.sources import as_source, map_rows
-from gausskit.io.spelling import learn, learn_more
+from gausskit.io.spelling import learn
 from gausskit.methods import parameters
 from gausskit.methods.fitting import Fitted
-from gausskit.methods.learner import Learner
-
-
-class State:
-    """What an estimator has learnt. After `partial_fit`, the model is built, and warns, on first use."""
-
-    def __init__(
-        self, learner: Learner, schema: Schema, target: str | None, fitted: Fitted | None = None
-    ) -> None:
-        self.learner, self.schema, self.target = learner, schema, target
-        if fitted is not None:
-            self.fitted = fitted
-
-    @cached_property
-    def fitted(self) -> Fitted:
-        fitted = self.learner.fitted
-        warn(fitted.notes)
-        return fitted
 
 
 class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,37 +57,12 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         """
         recipe, state = self._recipe(), getattr(self, "_state", None)
         source = as_source(X, self._flat(y), sample_weight, state and state.schema)
-        if not isinstance(source, Batch):
-            if state is None:
-                fitted = learn(source, recipe, self._tuned)
-            else:
-                fitted = learn_more(self._going_on(state.learner, recipe).fitted, source)
-            _refuse_unlisted(fitted.moments.classes, classes)
-            learner = Learner.resume(fitted)
-            schema = Schema(fitted.moments.names, fitted.moments.n_features, type(self).__name__)
-        else:
-            if classes is not None:
-                _refuse_unlisted(source.classes[np.unique(source.codes)], classes)
-            schema = (
-                state.schema
-                if state
-                else Schema(source.rows.names, source.rows.shape[1], type(self).__name__)
-            )
-            source.rows.names = schema.names
-            learner = (self._going_on(state.learner, recipe) if state else Learner(recipe, self._tuned)).add(
-                source
-            )
-        return self._set(State(learner, schema, state.target if state else target_name(y)))
-
-    def _going_on(self, learner: Learner, recipe: Recipe) -> Learner:
-        """The learner with today's parameters. Settings that tuning chose stay as they are."""
-        if self._tuned:
-            recipe = replace(learner.recipe, priors=recipe.priors, costs=recipe.costs)
-        return learner.following(recipe)
+        grown = grow(state, source, recipe, self._tuned, type(self).__name__, classes)
+        grown.target = grown.target or target_name(y)
+        return self._set(grown)
 
     def _adopt(self, fitted: Fitted, target: str | None) -> Self:
-        schema = Schema(fitted.moments.names, fitted.moments.n_features, type(self).__name__)
-        return self._set(State(Learner.resume(fitted), schema, target, fitted if fitted.final else None))
+        return self._set(State.of(fitted, type(self).__name__, target))
 
     def _set(self, state: State) -> Self:
         self._state, self.n_features_in_ = state, state.schema.n_features
@@ -137,8 +92,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         """Write a model file, atomically and without pickle. `gausskit.load` reads it back."""
         state = self._fitted_state
         name = next(cls.__name__ for cls in type(self).__mro__ if cls.__module__.startswith("gausskit."))
-        fitted = vars(state).get("fitted") or state.learner.fitted
-        model_file.save(path, model_file.Saved(fitted, name, self.n_components, state.target))
+        model_file.save(path, model_file.Saved(state.result, name, self.n_components, state.target))
 
     # Scoring. Each takes what `fit` takes, matches data frames by column name and marginalises missing cells.
 
@@ -297,8 +251,3 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-def _refuse_unlisted(labels: Labels, classes: Any) -> None:
-    if classes is not None and len(odd := labels[locate(labels.tolist(), np.asarray(classes)) < 0]):
-        raise ValueError(f"y has {listing('label', odd)}, which classes does not list.")

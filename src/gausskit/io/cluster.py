@@ -69,9 +69,8 @@ def _partitions(collection: Any) -> list[Any]:
 def _lengths(collection: Any) -> tuple[int, ...]:
     if not isinstance(collection, da.Array):
         return tuple(collection.map_partitions(len).compute())
-    return (collection.copy().compute_chunk_sizes() if np.isnan(collection.shape[0]) else collection).chunks[
-        0
-    ]
+    sized = collection.copy().compute_chunk_sizes() if np.isnan(collection.shape[0]) else collection
+    return sized.chunks[0]
 
 
 def _aligned(column: Any, X: Any) -> list[Any]:

@@ -79,9 +79,8 @@ class FileSource(Stream):
         cls, table: Table, target: str | None, weights: str | None, columns: Sequence[Any] | None
     ) -> "FileSource":
         """Find the named columns. Without `columns`, the features are all others that hold measurements."""
-        target, weights = (
-            None if name is None else match_name(name, table.names) for name in (target, weights)
-        )
+        target = None if target is None else match_name(target, table.names)
+        weights = None if weights is None else match_name(weights, table.names)
         special = [name for name in (target, weights) if name is not None]
         if columns is None:
             return cls(table, table.features(special), target, weights)

@@ -51,10 +51,8 @@ class Trial:
         n_settings, n_classes, _ = log_likelihoods.shape
         scores = np.maximum(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True), -1e4).astype(dtype)
         weights, seen = self.weights.astype(dtype), self.seen.astype(dtype)
-        own, expected_counts = (
-            scores[self._truth] @ weights,
-            np.bincount(self.codes, weights * seen, n_classes),
-        )
+        own = scores[self._truth] @ weights
+        expected_counts = np.bincount(self.codes, weights * seen, n_classes)
         log_sharpness, offsets = np.full(n_settings, _USUAL_SHARPNESS), np.zeros((n_settings, n_classes))
 
         def posteriors() -> Floats:

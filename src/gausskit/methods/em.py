@@ -131,10 +131,9 @@ def _has_settled(before: _Guess, after: _Guess, tolerance: float) -> bool:
     change = new.blend(new.moments.scatter, pooling) - old.blend(old.moments.scatter, pooling)
     change = change / (spread**2 if change.ndim == 2 else np.outer(spread, spread))
     # Far from zero, a mean cannot move by less than its last digit.
-    drift = (
-        np.abs(new.moments.means - old.moments.means) - 4 * np.spacing(np.abs(new.moments.means))
-    ) / spread
-    rounding = (np.spacing(np.abs(new.moments.means)) / spread).max()
+    last_digits = np.spacing(np.abs(new.moments.means))
+    drift = (np.abs(new.moments.means - old.moments.means) - 4 * last_digits) / spread
+    rounding = (last_digits / spread).max()
     # A direction on its way to zero variance shows only in the determinant.
     collapse = np.abs(after.covariances.factor.log_det - before.covariances.factor.log_det).max()
     return bool(max(np.abs(change).max() - rounding, drift.max()) < tolerance and collapse < 1e-2)
@@ -158,16 +157,14 @@ def _first_guess(complete: ClassMoments, batch: Batch, wide: bool) -> tuple[Clas
     unseen &= ~empty
     if wide or not unseen.any():
         return guess, ()
-    spread = guess.scatter.diagonals.sum(axis=0) / guess.counts.sum() + np.nan_to_num(
-        _observed_mean((means - everyone) ** 2)
-    )
+    between = np.nan_to_num(_observed_mean((means - everyone) ** 2))
+    spread = guess.scatter.diagonals.sum(axis=0) / guess.counts.sum() + between
+    widened = guess.scatter.plus_diagonals(unseen * np.outer(guess.counts, spread))
     note = (
         f"There is no value of {name_columns(guess.names, np.flatnonzero(unseen.any(axis=0)))} in "
         f"{listing('class', classes[unseen.any(axis=1)])}, so the other classes' average stands in."
     )
-    return replace(guess, scatter=guess.scatter.plus_diagonals(unseen * np.outer(guess.counts, spread))), (
-        note,
-    )
+    return replace(guess, scatter=widened), (note,)
 
 
 def _observed_mean(values: Floats) -> Floats:

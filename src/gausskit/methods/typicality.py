@@ -61,11 +61,10 @@ class Typicality:
 
         def work(block: Block) -> Floats:
             measures = self.model.densities.measure(block)
-            p = (
-                self.tail_areas(measures).max(axis=0)
-                if calibration is None
-                else _look_up(self.strangeness(measures), calibration)
-            )
+            if calibration is None:
+                p = self.tail_areas(measures).max(axis=0)
+            else:
+                p = _look_up(self.strangeness(measures), calibration)
             return np.where(measures.dimensions, p, 1)
 
         return self.model.densities.each_block(rows, work, np.empty(rows.shape[0]))
@@ -73,11 +72,8 @@ class Typicality:
     def _relative(self, measures: Measures) -> Floats:
         """Squared distances over their expected size."""
         remainder = 1 - self.leverage * measures.dimensions + self.exact / self.degrees
-        return (
-            measures.distances
-            * np.maximum(remainder, 1e-6)
-            / (self.unit * np.maximum(measures.dimensions, 1))
-        )
+        expected = self.unit * np.maximum(measures.dimensions, 1) / np.maximum(remainder, 1e-6)
+        return measures.distances / expected
 
     def tail_areas(self, measures: Measures) -> Floats:
         """The chance, under F, that a new row of each class lies at least this far out."""

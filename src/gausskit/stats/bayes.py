@@ -24,7 +24,7 @@ class StudentT:
 
     def logpdf(self, X: Any) -> Any:
         """log p(x), which is a constant less (df + d) / 2 log(1 + D^2 / df) for Mahalanobis distance D."""
-        return self.gaussian._at_points(X, partial(self.gaussian._log_densities, tails=self.df))
+        return self.gaussian._at_points(X, partial(self.gaussian._single.log_densities, tails=self.df))
 
     def pdf(self, X: Any) -> Any:
         """p(x) at each point."""
@@ -77,9 +77,10 @@ class NormalInverseWishart:
         Missing cells enter at their expectations under EM, which overstates what is known.
         """
         schema = Schema(self.names, len(self.mean), "this prior")
-        return self._after(moments_of(as_table(X, len(self.mean))[0], sample_weight, schema))
+        return self.after(moments_of(as_table(X, len(self.mean))[0], sample_weight, schema))
 
-    def _after(self, moments: ClassMoments) -> "NormalInverseWishart":
+    def after(self, moments: ClassMoments) -> "NormalInverseWishart":
+        """`update`, for rows that are summarised already."""
         n, shift = moments.counts[0], moments.means[0] - self.mean
         rows = self.rows + n
         scale = self.scale + moments.scatter.pooled + self.rows * n / rows * np.outer(shift, shift)
@@ -109,10 +110,8 @@ class NormalInverseWishart:
             "MAP variance": self.map.variances,
             **dict(zip(("new row lower", "new row upper"), self.predictive.interval(level))),
         }
-        title = (
-            f"Normal-inverse-Wishart (rows {self.rows:g}, df {self.df:g}), with {100 * level:g}% intervals"
-        )
-        return Table(title, columns)
+        name = f"Normal-inverse-Wishart (rows {self.rows:g}, df {self.df:g})"
+        return Table(f"{name}, with {100 * level:g}% intervals", columns)
 
     def __repr__(self) -> str:
         return repr(self.summary())

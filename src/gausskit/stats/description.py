@@ -78,10 +78,8 @@ class Description:
         if not tally.n_incomplete:
             return cls(moments, level, np.full(moments.n_features, n), -n * fitted.entropy(), notes)
         sums = source.reduce(partial(_observed_and_likelihood, fitted), add_up)
-        notes += (
-            f"Cells are missing in {counted(tally.n_incomplete, 'row')}, so intervals are approximate.",
-        )
-        return cls(moments, level, sums[:-1], float(sums[-1]), notes)
+        note = f"Cells are missing in {counted(tally.n_incomplete, 'row')}, so intervals are approximate."
+        return cls(moments, level, sums[:-1], float(sums[-1]), (*notes, note))
 
     @property
     def n(self) -> float:

@@ -35,12 +35,8 @@ class Table:
         """The first `count` rows or, given a value for each row, those with the largest."""
         order = np.arange(len(self)) if by is None else np.argsort(-np.asarray(by), kind="stable")
         columns = {name: [values[i] for i in order[:count]] for name, values in self.columns.items()}
-        cut = (
-            [f"Showing the {'first' if by is None else 'top'} {count:,} of {len(self):,} rows."]
-            if count < len(self)
-            else []
-        )
-        return replace(self, columns=columns, notes=[*self.notes, *cut])
+        cut = f"Showing the {'first' if by is None else 'top'} {count:,} of {len(self):,} rows."
+        return replace(self, columns=columns, notes=[*self.notes, cut] if count < len(self) else self.notes)
 
     def to_pandas(self) -> Any:
         """A pandas data frame, indexed by the first column."""

@@ -22,7 +22,7 @@ import polars as pl
 
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import Row, find_layout, is_number_like
-from gausskit.io.tables.source import Batch, Options
+from gausskit.io.tables.reader import Cells, Options
 
 _PIECE = 1 << 16  # characters
 _HEAD_LINES = 20  # read beyond the first piece, for the sake of wide files
@@ -56,7 +56,7 @@ class DelimitedText:
         # Trailing separators give lines more fields than the table has columns.
         self._fields = max(len(self.layout.names), mode([len(row) for row in head[start:]] or [0]))
 
-    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Cells]:
         if self._lines_above is None:
             return
         typed = set(numeric)
@@ -75,7 +75,7 @@ class DelimitedText:
                     count = last_line + 1 + "".join(last_row).count("\n") - line
                 line += count
                 series = frame.get_columns()
-                yield Batch({column: series[column] for column in columns}, places, file.tell() / total)
+                yield Cells({column: series[column] for column in columns}, places, file.tell() / total)
 
     @contextmanager
     def _open(self) -> Iterator[tuple[TextIO, BinaryIO]]:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from gausskit.io.tables.cells import as_text
-from gausskit.io.tables.names import listing
+from gausskit.io.tables.names import quoted_list
 
 _SAVED_INDEX = re.compile(r"unnamed 1|Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1")
 _IDENTIFIER = re.compile(
@@ -77,10 +77,10 @@ def choose_features(
     notes = []
     for kind in (_Kind.ROW_NUMBERS, _Kind.TEXT, _Kind.NOTHING):
         if names := [name for name in kinds if kinds[name] is kind]:
-            notes.append(f"Left out {listing(names)}: {kind.value} (--columns overrides this).")
+            notes.append(f"Left out {quoted_list(names)}: {kind.value} (--columns overrides this).")
     if counting:
         notes.append(
-            f"Kept {listing(counting)}, which counts up like a row number (--columns overrides this)."
+            f"Kept {quoted_list(counting)}, which counts up like a row number (--columns overrides this)."
         )
     return [name for name in kinds if kinds[name] is _Kind.NUMBERS], notes
 

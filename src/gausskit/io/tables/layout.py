@@ -11,8 +11,9 @@ from statistics import median_low, mode
 
 import polars as pl
 
+from gausskit.core.messages import counted
 from gausskit.io.tables.cells import INVALID, NumberFormat
-from gausskit.io.tables.names import listing
+from gausskit.io.tables.names import quoted_list
 
 Row = list[str]
 
@@ -41,7 +42,7 @@ class Layout:
                 row = [""]  # the only way for a table of one column to show a missing cell
             if len(row) < width or any(map(str.strip, row[width:])):
                 raise ValueError(
-                    f"{unit} {number} has {len(row)} cell{'s' * (len(row) > 1)} ({listing(row, limit=6)}) "
+                    f"{unit} {number} has {counted(len(row), 'cell')} ({quoted_list(row, limit=6)}) "
                     f"but the table is {width} wide; mend or delete it, or check --separator."
                 )
             cells += row[:width]
@@ -61,12 +62,12 @@ def find_layout(head: Sequence[Row], header: bool | None) -> Layout:
     notes = []
     if top:
         titles = [" ".join(filter(None, row)) for row in rows[:top]]
-        notes.append(f"Skipped above the table: {listing(titles, limit=3)}.")
+        notes.append(f"Skipped above the table: {quoted_list(titles, limit=3)}.")
 
     has_header = _is_header(first, body) if header is None else header
     if has_header is None:
         raise ValueError(
-            f"its first row ({listing(first, limit=6)}) mixes words and numbers; "
+            f"its first row ({quoted_list(first, limit=6)}) mixes words and numbers; "
             "say whether it holds column names with --header or --no-header."
         )
     if has_header:
@@ -109,7 +110,7 @@ def distinct_names(header: Row) -> tuple[tuple[str, ...], list[str]]:
             renamed.append(unique)
         taken.add(unique)
         names.append(unique)
-    return tuple(names), [f"Repeated column names are numbered: {listing(renamed)}."] if renamed else []
+    return tuple(names), [f"Repeated column names are numbered: {quoted_list(renamed)}."] if renamed else []
 
 
 def is_number_like(cell: str) -> bool:

@@ -22,10 +22,16 @@ def find_names(wanted: Sequence[str], names: Sequence[str], kind: str = "column"
     for name in wanted:
         matches = [name] if name in exact else alike.get(_fold(name), [])
         if len(matches) > 1:
-            raise ValueError(f"The {kind} name {name!r} fits {listing(matches)}; give its exact spelling.")
+            raise ValueError(
+                f"The {kind} name {name!r} fits {quoted_list(matches)}; give its exact spelling."
+            )
         if not matches:
             near = [alike[key][0] for key in difflib.get_close_matches(_fold(name), alike)]
-            hint = f"did you mean {listing(near, 'or')}?" if near else f"the {kind}s are {listing(names)}."
+            hint = (
+                f"did you mean {quoted_list(near, 'or')}?"
+                if near
+                else f"the {kind}s are {quoted_list(names)}."
+            )
             raise ValueError(f"There is no {kind} {name!r}; {hint}")
         if (position := exact[matches[0]]) in found:
             raise ValueError(f"The {kind} {matches[0]!r} is asked for as {found[position]!r} and {name!r}.")
@@ -33,7 +39,7 @@ def find_names(wanted: Sequence[str], names: Sequence[str], kind: str = "column"
     return list(found)
 
 
-def listing(names: Sequence[str], conjunction: str = "and", limit: int = 10) -> str:
+def quoted_list(names: Sequence[str], conjunction: str = "and", limit: int = 10) -> str:
     """Quote names for a sentence: 'a', 'b' and 3 more."""
     shown = [quoted(name) for name in names[:limit]]
     if len(names) > limit:

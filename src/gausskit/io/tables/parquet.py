@@ -8,7 +8,7 @@ import polars as pl
 
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import Layout, distinct_names
-from gausskit.io.tables.source import Batch, Options
+from gausskit.io.tables.reader import Cells, Options
 
 _COLUMNS_AT_ONCE = 4
 _MOST_READS = 10
@@ -25,7 +25,7 @@ class Parquet:
         self.layout = Layout(names, has_header=True, start=0, notes=tuple(notes))
         self.number_format = options.number_format or NumberFormat()
 
-    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Cells]:
         # Each slice pays for the row groups it touches, so slices are far larger than blocks of text.
         step = max(1, size // max(2, len(columns)))
         # polars holds the whole row group of each column that it reads at once, so it gets a few at a time.
@@ -37,7 +37,7 @@ class Parquet:
             stop = min(start + step, self._height)
             # Without names, since polars takes "*" and "^a$" for patterns.
             cells = {position: column.alias("") for position, column in zip(columns, series)}
-            yield Batch(cells, range(start + 1, stop + 1), stop / self._height)
+            yield Cells(cells, range(start + 1, stop + 1), stop / self._height)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from gausskit.io.tables.delimited import DelimitedText
 from gausskit.io.tables.features import Stretch, choose_features
 from gausskit.io.tables.names import find_names
 from gausskit.io.tables.parquet import Parquet
-from gausskit.io.tables.source import BATCH_BYTES, Batch, Options, Source
+from gausskit.io.tables.reader import BATCH_BYTES, Cells, Options, Reader
 from gausskit.io.tables.workbook import Workbook
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -56,15 +56,15 @@ class Table:
             raise ValueError("No data file was given.")
         options = _checked_options(encoding, sheet, separator, decimal, header)
         self._files = [_File(os.fspath(path), options) for path in paths]
-        if sheet is not None and not any(isinstance(file.source, Workbook) for file in self._files):
+        if sheet is not None and not any(isinstance(file.reader, Workbook) for file in self._files):
             raise ValueError(f"--sheet applies to workbooks, and {self._files[0].name} is not one.")
-        self.names: tuple[str, ...] = self._files[0].source.layout.names
-        self.has_header: bool = self._files[0].source.layout.has_header
+        self.names: tuple[str, ...] = self._files[0].reader.layout.names
+        self.has_header: bool = self._files[0].reader.layout.has_header
         self.notes: list[str] = []
         self._is_part = False
         for file in self._files:
             prefix = f"{file.name}: " if len(paths) > 1 else ""
-            self._add_notes(prefix + note for note in file.source.layout.notes)
+            self._add_notes(prefix + note for note in file.reader.layout.notes)
 
     def features(self, exclude: Sequence[str] = ()) -> list[str]:
         """Return the columns that hold measurements, other than `exclude`, and note those left out."""
@@ -129,7 +129,7 @@ class Table:
 
 
 class _File:
-    """A source with the name that the user knows it by, which starts each of its errors."""
+    """A reader with the name that the user knows it by, which starts each of its errors."""
 
     def __init__(self, name: str, options: Options) -> None:
         self.name = name
@@ -137,33 +137,33 @@ class _File:
         self.size = os.path.getsize(path)
         with open(path, "rb") as file:
             signature = file.read(5)
-        self.source: Source
+        self.reader: Reader
         with self._named_errors():
             if signature == b"PAR1\x15" or name.lower().endswith(".parquet"):
-                self.source = Parquet(path, options)
+                self.reader = Parquet(path, options)
             elif signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-                self.source = Workbook(path, options)
+                self.reader = Workbook(path, options)
             else:
-                self.source = DelimitedText(path, options)
+                self.reader = DelimitedText(path, options)
 
     def find(self, names: Sequence[str]) -> list[int]:
         with self._named_errors():
-            return find_names(names, self.source.layout.names)
+            return find_names(names, self.reader.layout.names)
 
-    def batches(self, columns: Sequence[int], numeric: set[int], size: int) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int], numeric: set[int], size: int) -> Iterator[Cells]:
         with self._named_errors():
-            yield from (batch for batch in self.source.batches(columns, numeric, size) if batch.places)
+            yield from (batch for batch in self.reader.batches(columns, numeric, size) if batch.places)
 
     def stretches(self, names: Sequence[str], size: int) -> Iterator[list[Stretch]]:
         columns = self.find(names)
         for index, batch in enumerate(self.batches(columns, set(columns), size)):
             cells = [batch.columns[column] for column in columns]
-            values = (column.to_numpy() for column in self.source.number_format.parse(cells))
+            values = (column.to_numpy() for column in self.reader.number_format.parse(cells))
             yield list(map(partial(Stretch, starts_file=index == 0), names, cells, values))
 
-    def numbers(self, batch: Batch, columns: Sequence[int]) -> list[pl.Series]:
+    def numbers(self, batch: Cells, columns: Sequence[int]) -> list[pl.Series]:
         """Return columns as finite numbers and nulls, or name the first cell that is neither."""
-        parsed = self.source.number_format.parse([batch.columns[column] for column in columns])
+        parsed = self.reader.number_format.parse([batch.columns[column] for column in columns])
         faults = []
         for index, values in enumerate(parsed):
             if not math.isfinite(values.sum()):  # the cheapest look at every cell
@@ -171,9 +171,9 @@ class _File:
                 faults += [(row, columns[index]) for row in values.is_infinite().arg_true().head(1)]
         if faults:
             row, column = min(faults)
-            place = f"{self.source.unit} {batch.places[row]}, column {self.source.layout.names[column]!r}"
+            place = f"{self.reader.unit} {batch.places[row]}, column {self.reader.layout.names[column]!r}"
             cell = as_text(batch.columns[column].slice(row, 1)).item()
-            raise ValueError(f"{self.name}, {place}: {self.source.number_format.complaint(cell)}")
+            raise ValueError(f"{self.name}, {place}: {self.reader.number_format.complaint(cell)}")
         return parsed
 
     def _spool(self) -> str:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import find_layout
-from gausskit.io.tables.names import find_names, listing
-from gausskit.io.tables.source import Batch, Options
+from gausskit.io.tables.names import find_names, quoted_list
+from gausskit.io.tables.reader import Cells, Options
 
 _HEAD_ROWS = 1000
 _CELL_BYTES = 8
@@ -26,12 +26,12 @@ class Workbook:
         self.layout = replace(layout, notes=(*notes, *layout.notes))
         self._frame, self._places = layout.frame(enumerate(rows[layout.start :], layout.start + 1), self.unit)
 
-    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Cells]:
         height, width = self._frame.shape
         step = max(1, size // (_CELL_BYTES * width))
         for start in range(0, height, step):
             series, stop = self._frame.slice(start, step).get_columns(), min(start + step, height)
-            yield Batch(
+            yield Cells(
                 {column: series[column] for column in columns}, self._places[start:stop], stop / height
             )
 
@@ -67,5 +67,5 @@ def _read_sheet(path: str, wanted: str | None) -> tuple[Sequence[Sequence[object
                 break
     except CalamineError as error:
         raise ValueError(f"it is not a readable workbook ({error}); save it as xlsx or CSV.") from None
-    note = f"Read the sheet {chosen[0]!r} out of {listing(names)}; --sheet picks another."
+    note = f"Read the sheet {chosen[0]!r} out of {quoted_list(names)}; --sheet picks another."
     return chosen[1], [note] if len(names) > 1 else []

@@ -43,10 +43,8 @@ def qq(model: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
         fitted = fitted_of(model).model
         if y is None:
             raise ValueError("For a classifier, qq needs y: each row is measured from its own class.")
-        drawn, df = (
-            Drawn.of(X, y, schema_of(fitted.moments), fitted.classes, _QQ_ROWS),
-            len(fitted.space.kept),
-        )
+        drawn = Drawn.of(X, y, schema_of(fitted.moments), fitted.classes, _QQ_ROWS)
+        df = len(fitted.space.kept)
         distances = fitted.mahalanobis(drawn.batch.rows)[np.arange(len(drawn.values)), drawn.batch.codes]
     squares = np.sort(distances[~np.isnan(drawn.values).any(axis=1)]) ** 2
     if (n := len(squares)) == 0:

@@ -14,6 +14,8 @@ _GRADES = ((0.1, "very well"), (0.35, "well"), (0.75, "moderately well"), (np.in
 
 _OPTIONS = {LDA: "lda", NAIVE: "naive", QDA: "qda", TUNED: "auto"}
 _FEW_ROWS = 20
+_BOX_LEVEL = 0.001
+"""Box's test is so sensitive that it is customary to read it at this level."""
 
 
 def findings(analysis: Analysis) -> dict[str, list[str]]:
@@ -63,11 +65,9 @@ def _variables(analysis: Analysis) -> list[str]:
         return [f"This could not be tested. {tests.reason}"]
     order = np.argsort(-tests["F"], kind="stable")
     clear = tests["variable"][order][tests["p"][order] < 0.05 / len(tests)]
-    said = (
-        [f"Taken alone, the strongest {'is' if len(clear) == 1 else 'are'} {some(clear[:3])}."]
-        if len(clear)
-        else ["No variable clearly separates the classes on its own."]
-    )
+    said = ["No variable clearly separates the classes on its own."]
+    if len(clear):
+        said = [f"Taken alone, the strongest {'is' if len(clear) == 1 else 'are'} {some(clear[:3])}."]
     if len(clear) > 3:
         share = "All" if len(clear) == len(tests) else f"{len(clear):,} of the"
         said.append(f"{share} {len(tests):,} variables differ clearly between the classes.")
@@ -82,14 +82,9 @@ def _advice(analysis: Analysis) -> list[str]:
     if best is analysis.lda:
         return [*said, "No more flexible model does clearly better, and it is the simplest to explain."]
     lda = analysis.lda
-    gain = (
-        "Its probabilities are more trustworthy than"
-        if lda.errs_like(best)
-        else "It makes fewer mistakes than"
-    )
-    rival = "those of LDA" if lda.errs_like(best) else "LDA"
+    gain = "gives more trustworthy probabilities" if lda.errs_like(best) else "makes fewer mistakes"
     said.append(
-        f"{gain} {rival}: error {best.error:.1%} against {lda.error:.1%}, and log-loss "
+        f"It {gain} than LDA: error {best.error:.1%} against {lda.error:.1%}, and log-loss "
         f"{best.card.log_loss:.3f} against {lda.card.log_loss:.3f}."
     )
     return said + [f"It has {in_words(best.fitted.recipe)}."] * (best.name == TUNED)
@@ -99,7 +94,7 @@ def covariance_verdict(analysis: Analysis) -> str:
     test, lda, qda = analysis.box_m, analysis.lda, analysis.candidates[QDA]
     if isinstance(test, Unavailable):
         return "To judge whether the classes share one covariance, as LDA assumes, compare the models."
-    if test.pvalue >= 0.001:
+    if test.pvalue >= _BOX_LEVEL:
         return "Box's test finds no clear difference between the class covariances, which suits LDA."
     said = "Box's test finds that the class covariances differ, which LDA assumes they do not."
     if isinstance(qda, Unavailable):
@@ -122,10 +117,8 @@ def normality_verdict(analysis: Analysis) -> str:
 
 
 def _not_normal(analysis: Analysis) -> Any:
-    tests = analysis.normality
-    return analysis.model.classes[
-        [not isinstance(t, Unavailable) and t.pvalue < 0.05 / len(tests) for t in tests]
-    ]
+    p = np.array([1 if isinstance(test, Unavailable) else test.pvalue for test in analysis.normality])
+    return analysis.model.classes[p < 0.05 / len(p)]
 
 
 def _doubts(analysis: Analysis) -> list[str]:
@@ -140,7 +133,7 @@ def _doubts(analysis: Analysis) -> list[str]:
             f"{incomplete:.3g}% of the rows have missing cells. The models use every row, which is sound "
             "if a cell's absence does not depend on its own value; the tests use only complete rows."
         )
-    if not isinstance(analysis.box_m, Unavailable) and analysis.box_m.pvalue < 0.001:
+    if not isinstance(analysis.box_m, Unavailable) and analysis.box_m.pvalue < _BOX_LEVEL:
         said.append(covariance_verdict(analysis))
     if len(_not_normal(analysis)):
         said.append(normality_verdict(analysis))

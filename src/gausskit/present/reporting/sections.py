@@ -1,16 +1,11 @@
 """The body of the report: for each section, its paragraphs, tables and pictures."""
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
 from gausskit import stats
 from gausskit.core.blocks import squared_norms
@@ -20,20 +15,13 @@ from gausskit.methods.parameters import set_aside
 from gausskit.present import plot
 from gausskit.present.plot.marks import MOST_POINTS, Drawn
 from gausskit.present.reporting import findings
-from gausskit.present.reporting.analysis import TUNED, Analysis, Unavailable, attempt
+from gausskit.present.reporting.analysis import TUNED, Analysis, Unavailable
+from gausskit.present.reporting.parts import Part, named, picture
 from gausskit.stats import Table
 
 _MOST_ROWS = 20
 _MOST_VARIATES = 4
-_SVG_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "gausskit"}
-
-
-class Picture(NamedTuple):
-    source: str
-    caption: str
-
-
-Part = str | Table | Picture | Unavailable
+_MOST_CLASSES = 100
 
 
 def sections(analysis: Analysis, reading_notes: Sequence[str]) -> dict[str, list[Part]]:
@@ -47,49 +35,22 @@ def sections(analysis: Analysis, reading_notes: Sequence[str]) -> dict[str, list
     }
 
 
-def _named(what: str, part: Part) -> Part:
-    return (
-        Unavailable(f"{what} could not be computed. {part.reason}") if isinstance(part, Unavailable) else part
-    )
-
-
-def _picture(name: str, caption: str, draw: Callable[..., Any]) -> Part:
-    """An SVG in an image of its own, whose text the reader's browser sets in whatever font has it."""
-
-    def render() -> Picture:
-        buffer = io.BytesIO()
-        with warnings.catch_warnings(), matplotlib.rc_context(_SVG_SETTINGS):
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-            figure = Figure(figsize=(5.6, 4.2), layout="constrained")
-            draw(ax=figure.add_subplot())
-            figure.savefig(
-                buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            )
-        return Picture(
-            f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}", f"{name}. {caption}"
-        )
-
-    return _named(name, attempt(render))
-
-
 def _data(analysis: Analysis) -> Iterator[Part]:
     moments, sample = analysis.model.moments, analysis.sample
     n = moments.counts.sum()
     yield f"{counted(n, 'row')}, {counted(moments.n_features, 'variable')}, {len(moments.classes):,} classes."
     if not sample.whole:
         yield (
-            "The models are fitted to all rows. Error rates, plots, counts of missing cells and tests of "
-            f"normality come from {len(sample.codes):,} of them, spread evenly through each class."
+            "The models are fitted to all rows. Error rates, plots, lists of rows, missing cells and tests "
+            f"of normality come from {len(sample.codes):,} of them, spread evenly through each class."
         )
-    yield Table(
-        "Classes", {"class": moments.classes, "rows": moments.counts, "%": 100 * moments.counts / n}
-    ).head(100)
+    sizes = {"class": moments.classes, "rows": moments.counts, "%": 100 * moments.counts / n}
+    yield Table("Classes", sizes).head(_MOST_CLASSES)
     between = squared_norms((moments.means - moments.grand_mean).T * np.sqrt(moments.counts))
     spread, empty = np.sqrt((moments.scatter.diagonals.sum(axis=0) + between) / n), moments.low > moments.high
     figures = {"mean": moments.grand_mean, "sd": spread, "least": moments.low, "greatest": moments.high}
-    columns = {"variable": list(moments.columns)} | {
-        k: np.where(empty, np.nan, v) for k, v in figures.items()
-    }
+    columns: dict[str, Any] = {"variable": list(moments.columns)}
+    columns |= {name: np.where(empty, np.nan, values) for name, values in figures.items()}
     if (missing := sample.batch().frequencies @ np.isnan(sample.values)).any():
         columns["missing"] = missing.round()
     yield Table("Variables", columns).head(_MOST_ROWS)
@@ -105,40 +66,31 @@ def _models(analysis: Analysis) -> Iterator[Part]:
         "probabilities: lower is better. The tuned model chose its settings on these rows, so its "
         "error has been corrected upwards, and its log-loss is a little too low."
     )
-    yield Table(
-        "Leave-one-out results",
-        {
-            "model": [found.name + " ✓" * (found is analysis.recommended) for found in usable],
-            "error": [f"{found.error:.1%}" for found in usable],
-            "95% interval": ["{:.1%} to {:.1%}".format(*found.interval) for found in usable],
-            "log-loss ± std error": [
-                f"{f.card.log_loss:.3f} ± {f.standard_error(f.losses):.3f}" for f in usable
-            ],
-        },
-        [f"{found.name}: {note}" for found in usable[1:] for note in found.fitted.model.covariances.notes],
-    )
-    yield from (
-        _named(name, found) for name, found in analysis.candidates.items() if isinstance(found, Unavailable)
-    )
     best, rows = analysis.recommended, analysis.recommended.rows
+    columns = {
+        "model": [f"{found.name} ✓" if found is best else found.name for found in usable],
+        "error": [f"{found.error:.1%}" for found in usable],
+        "95% interval": ["{:.1%} to {:.1%}".format(*found.interval) for found in usable],
+        "log-loss ± std error": [f"{f.card.log_loss:.3f} ± {f.standard_error(f.losses):.3f}" for f in usable],
+    }
+    notes = [f"{found.name}: {note}" for found in usable[1:] for note in found.fitted.model.covariances.notes]
+    yield Table("Leave-one-out results", columns, notes)
+    for name, found in analysis.candidates.items():
+        if isinstance(found, Unavailable):
+            yield named(name, found)
     draw = partial(plot.calibration, rows.classes[rows.codes], best.posteriors, rows.classes, rows.weights)
-    yield _picture(
-        "Calibration", f"For {findings.title_of(best)}. Points below the line are overconfident.", draw
-    )
+    yield picture("Calibration", f"For {findings.title_of(best)}. Below the line is overconfident.", draw)
     if not isinstance(tuned := analysis.candidates[TUNED], Unavailable):
-        yield _picture(
-            "Tuning", "Lighter is better; the star is the choice.", partial(plot.tuning, tuned.fitted)
-        )
+        draw = partial(plot.tuning, tuned.fitted)
+        yield picture("Tuning", "Lighter is better; the star is the choice.", draw)
 
 
 def _confusion(analysis: Analysis) -> Iterator[Part]:
     best, rows = analysis.recommended, analysis.recommended.rows
     draw = partial(plot.confusion, rows.classes[rows.codes], rows.classes[best.decisions], rows.weights)
-    yield _picture("Confusion matrix", f"Leave-one-out predictions of {findings.title_of(best)}.", draw)
-    note = (
-        "Recall is the share of a class that is found; precision, the share of its predictions that is right."
-    )
-    yield replace(best.card.by_class(), notes=[note]).head(100)
+    yield picture("Confusion matrix", f"Leave-one-out predictions of {findings.title_of(best)}.", draw)
+    note = "Recall is the share of a class that is found; precision, of its predictions that are right."
+    yield replace(best.card.by_class(), notes=[note]).head(_MOST_CLASSES)
 
 
 def _variates(analysis: Analysis) -> Iterator[Part]:
@@ -146,8 +98,8 @@ def _variates(analysis: Analysis) -> Iterator[Part]:
     drawn = Drawn(analysis.sample.thinned(MOST_POINTS).batch(), analysis.sample.offered)
     shape = "" if len(analysis.model.classes) == 2 else "Each ellipse holds about 90% of its class. "
     caption = f"{shape}One unit is one standard deviation within a class."
-    yield _picture("Canonical plot", caption, partial(plot.canonical, analysis.lda.fitted, drawn, None))
-    yield _named("Wilks' lambda and the canonical tables", _bare(analysis.wilks, keep_notes=True))
+    yield picture("Canonical plot", caption, partial(plot.canonical, analysis.lda.fitted, drawn, None))
+    yield named("Wilks' lambda and the canonical tables", _bare(analysis.wilks, keep_notes=True))
     if not isinstance(analysis.wilks, Unavailable):
         yield _bare(analysis.tested(stats.canonical))
         yield "Coefficients show how a variate is built; the structure matrix holds its correlations."
@@ -159,37 +111,33 @@ def _variates(analysis: Analysis) -> Iterator[Part]:
             nearest = replace(pairs, title=f"{pairs.title}, the nearest first", notes=())
             yield nearest.head(_MOST_ROWS, -pairs["distance"])
     tests = analysis.f_tests
-    yield _bare(tests, by=tests["F"]) if isinstance(tests, Table) else _named("The F tests", tests)
-    yield _named("Stepwise selection", _bare(analysis.stepwise, keep_notes=True))
+    yield _bare(tests, by=tests["F"]) if isinstance(tests, Table) else named("The F tests", tests)
+    yield named("Stepwise selection", _bare(analysis.stepwise, keep_notes=True))
 
 
 def _bare(table: Table | Unavailable, by: Any = None, keep_notes: bool = False) -> Part:
     """A table cut to length, without the notes that an earlier one has shown."""
     if isinstance(table, Unavailable):
         return table
-    return (table if keep_notes else replace(table, notes=())).head(
-        _MOST_ROWS, by if len(table) > _MOST_ROWS else None
-    )
+    table = table if keep_notes else replace(table, notes=())
+    return table.head(_MOST_ROWS, by if len(table) > _MOST_ROWS else None)
 
 
 def _assumptions(analysis: Analysis) -> Iterator[Part]:
     yield findings.covariance_verdict(analysis)
-    yield _named("Box's test", _bare(analysis.box_m))
+    yield named("Box's test", _bare(analysis.box_m))
     yield findings.normality_verdict(analysis)
     results = dict(zip(analysis.model.classes.tolist(), analysis.normality))
     tests = {label: test for label, test in results.items() if isinstance(test, Table)}
     if tests:
-        (skewness, kurtosis), p = (
-            np.transpose([t["value"] for t in tests.values()]),
-            [t.pvalue for t in tests.values()],
-        )
+        skewness, kurtosis, p = np.transpose([[*test["value"], test.pvalue] for test in tests.values()])
         columns = {"class": list(tests), "skewness chi-square": skewness, "kurtosis z": kurtosis, "p": p}
-        yield Table("Mardia's test of normality in each class", columns).head(100)
+        yield Table("Mardia's test of normality in each class", columns).head(_MOST_CLASSES)
     if untested := [label for label in results if label not in tests]:
         yield Unavailable(f"Too few complete rows to test the normality of {findings.some(untested)}.")
     drawn = Drawn(analysis.lda.rows, analysis.sample.offered)
     caption = "Each row's distance from its class under LDA. Normal rows with one covariance follow the line."
-    yield _picture("Q-Q plot", caption, partial(plot.qq, analysis.lda.fitted, drawn, drawn.batch.codes))
+    yield picture("Q-Q plot", caption, partial(plot.qq, analysis.lda.fitted, drawn, drawn.batch.codes))
 
 
 def _rows(analysis: Analysis) -> Iterator[Part]:
@@ -202,9 +150,8 @@ def _rows(analysis: Analysis) -> Iterator[Part]:
     if len(wrong := np.flatnonzero(best.decisions != sample.codes)):
         sure = best.posteriors[wrong, best.decisions[wrong]]
         columns = {"predicted": sample.classes[best.decisions[wrong]].astype(object), "probability": sure}
-        yield Table("Misclassified rows, the most confident first", identify(wrong) | columns).head(
-            _MOST_ROWS, sure
-        )
+        table = Table("Misclassified rows, the most confident first", identify(wrong) | columns)
+        yield table.head(_MOST_ROWS, sure)
     else:
         yield "No row is misclassified."
     if len(far := analysis.atypical):

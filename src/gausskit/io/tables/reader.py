@@ -22,18 +22,18 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Batch:
+class Cells:
     columns: dict[int, pl.Series]  # by position in the file, of any type
     places: Sequence[int]  # the line or row number of each row, for messages
     done: float  # the share of the file read so far
 
 
-class Source(Protocol):
+class Reader(Protocol):
     """One file. Its errors are ValueErrors, worded to follow the file's name."""
 
     layout: Layout
     number_format: NumberFormat
-    unit: str  # what `Batch.places` counts
+    unit: str  # what `Cells.places` counts
 
-    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Batch]:
+    def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Cells]:
         """Yield `columns` from about `size` bytes at a time; only `numeric` ones may lose their spelling."""
