@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
 def cli(capsys, tmp_path, monkeypatch):
     """Run a command in this process, in an empty folder. Unless it should `fail`, it must succeed."""
     monkeypatch.chdir(tmp_path)
-    handler = signal.getsignal(signal.SIGTERM)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # leave pytest's own handlers alone
 
     def run(line, fail=False):
         try:
@@ -40,5 +40,4 @@ def cli(capsys, tmp_path, monkeypatch):
         assert bool(status) == fail, outcome.err
         return outcome
 
-    yield run
-    signal.signal(signal.SIGTERM, handler)
+    return run

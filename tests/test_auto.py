@@ -77,3 +77,35 @@ def test_tuned_typicality_is_calibrated_on_heavy_tails():
     model = gk.AutoGDA().fit(X[:3000], y[:3000])
     assert 0.035 < np.mean(model.typicality(X[3000:]) < 0.05) < 0.065
     assert (model.typicality(X[:100] + np.array([90, -90, 0, 0, 0])) < 0.01).all()
+
+
+def test_repeats_and_weights_are_left_out_together():
+    X, y = blobs((500, 500), 30)
+    plain = gk.AutoGDA().fit(X[:60], y[:60])
+    for model in gk.AutoGDA().fit(X[:60], y[:60], 3), gk.AutoGDA().fit(X[:60].repeat(3, 0), y[:60].repeat(3)):
+        close(model.estimated_error_, plain.estimated_error_, 0.08)
+        assert np.mean(model.typicality(X[60:]) < 0.05) < 0.12
+
+
+def test_a_table_of_counts_is_left_out_a_case_at_a_time():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 2, np.repeat([0, 1], 4)
+    model = gk.AutoGDA().fit(X, y, [700, 150, 100, 50, 50, 100, 150, 700])
+    close(model.estimated_error_, 0.15, 0.01)
+
+
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_typicality_is_calibrated_on_wide_data(missing):
+    rng, y, alarms = np.random.default_rng(0), np.arange(240) % 2, []
+    for seed in range(5):
+        X = with_gaps(rng.normal(size=(240, 2000)), missing, seed)
+        alarms.append(np.mean(gk.AutoGDA().fit(X[:40], y[:40]).typicality(X[40:]) < 0.05))
+    assert np.mean(alarms) < 0.12
+
+
+def test_many_classes_of_two_rows():
+    rng, y = np.random.default_rng(0), np.arange(1000) % 100
+    X = rng.normal(size=(100, 16))[y] + rng.normal(size=(1000, 16))
+    model = gk.AutoGDA().fit(X[:200], y[:200])
+    accuracy = model.score(X[200:], y[200:])
+    assert accuracy > gk.LDA().fit(X[:200], y[:200]).score(X[200:], y[200:]) - 0.01
+    assert model.estimated_error_ > 1 - accuracy - 0.03

@@ -122,6 +122,37 @@ def test_a_file_may_spell_a_models_labels_its_own_way(cli, labels, spelled):
     close(found["accuracy"], gk.load("m.gk").score(X, labels))
 
 
+def test_update_finds_respelled_classes_and_remembers_the_weights(cli):
+    FRAME.assign(group=CODES * 1.0, w=2).to_csv("a.csv", index=False)
+    FRAME.assign(group=CODES + 1, w=3).to_csv("b.csv", index=False)
+    cli("fit a.csv --target group --weights w --model lda -o m.gk")
+    outcome = cli("update m.gk b.csv --priors equal")
+    assert "650 rows" in outcome.out and "Added class '3'" in outcome.err
+    assert list(gk.load("m.gk").classes_) == ["0.0", "1.0", "2.0", "3"]
+
+
+def test_a_header_of_numbers_is_known_by_the_models_names(cli):
+    gk.LDA().fit(pd.DataFrame(X), Y).save("m.gk")
+    pd.DataFrame(X[:4]).to_csv("new.csv", index=False)
+    close(table(cli("predict m.gk new.csv -o -")).iloc[:, 1:], gk.load("m.gk").predict_proba(X[:4]))
+
+
+def test_nothing_is_left_out_in_silence(cli):
+    frame = FRAME.assign(Id=[1, 1, np.nan, *range(127)])
+    frame.iloc[7] = np.nan
+    frame.to_csv("a.csv", index=False)
+    frame.assign(extra=frame.a).to_excel("b.xlsx", index=False)
+    outcome = cli("fit a.csv b.xlsx --target group -o m.gk")
+    assert "258 rows, 4 columns" in outcome.out
+    for words in "'Id': identifiers", "Left out 'extra'", "Skipped 1 row of a.csv", "Skipped 1 row of b.xlsx":
+        assert words in outcome.err
+
+
+def test_an_identifier_as_the_target_is_refused(cli):
+    pd.DataFrame({"x": 0.5, "key": range(60_000)}).to_csv("t.csv", index=False)
+    assert "identifier" in cli("fit t.csv --target key -o m.gk", fail=True).err
+
+
 def test_describe(cli):
     found = json.loads(
         cli("describe t.csv --json --unbiased --prior-mean 0 --prior-sd 1 2 3 4 --prior-rows 5").out

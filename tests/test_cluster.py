@@ -60,6 +60,17 @@ def test_the_command_line(cli, client):
     assert cli(f"evaluate m.gk {data}").out == cli("evaluate m.gk a.csv c.parquet").out
 
 
+def test_tuning_samples_the_rows_that_it_would_in_memory(cli, client):
+    X, y = blobs((5000, 4000))
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(y=y)
+    expected = gk.AutoGDA().fit(frame, "y").predict_proba(X)
+    close(gk.AutoGDA().fit(dd.from_pandas(frame, npartitions=4), "y").predict_proba(X), expected)
+    frame[:3000].to_csv("a.csv", index=False)
+    frame[3000:].to_csv("b.csv", index=False)
+    cli(f"fit a.csv b.csv --target y -o m.gk --scheduler {client.scheduler.address}")
+    close(gk.load("m.gk").predict_proba(X), expected)
+
+
 def test_a_worker_killed_during_the_fit(tmp_path):
     marker = tmp_path / "killed"
 

@@ -158,3 +158,20 @@ def test_a_bad_batch_loses_nothing(make):
 def test_a_fit_too_large_for_memory_is_refused_at_once():
     with pytest.raises(ValueError, match="GB"):
         gk.QDA().fit(np.broadcast_to(0.0, (200_000, 2000)), np.arange(200_000) // 2)
+
+
+def test_a_separating_direction_that_appears_twice_still_decides(learn):
+    x, y = np.random.default_rng(0).normal(size=200), np.arange(200) % 2
+    twice = np.column_stack([x, x + y / 100, x + y / 100])
+    assert learn(gk.LDA(), twice, y).score(twice, y) == 1
+
+
+def test_a_float32_sum_far_from_zero_is_redundant(learn):
+    assert learn(gk.LDA(), np.column_stack([X + 1e4, (X + 1e4).sum(1)]).astype(np.float32), Y).set_aside_ == {
+        4: "redundant"
+    }
+
+
+@pytest.mark.parametrize("weight", [1e-200, 1e20])
+def test_the_scale_of_the_weights_does_not_matter(make, weight):
+    close(make().fit(X, Y, weight).predict_proba(X), make().fit(X, Y).predict_proba(X))

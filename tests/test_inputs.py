@@ -117,3 +117,14 @@ def test_bad_input_is_named(make, arguments, words):
 def test_infinity_is_refused_in_scoring(make, method):
     with pytest.raises(ValueError, match="column 2, row 1"):
         getattr(make().fit(X, Y), method)([[0, 0, 0, 0], [0, np.nan, -np.inf, 0]])
+
+
+def test_score_takes_what_fit_takes():
+    expected = np.mean(gk.LDA().fit(X, Y).predict(X) == Y)
+    for table, labels in (FRAME.assign(y=Y), "y"), (X, Y.astype(object)), (X, pd.cut(Y, 3)):
+        assert gk.LDA().fit(table, labels).score(table, labels) == expected
+
+
+def test_signed_and_unsigned_labels_do_not_round_together():
+    model = gk.LDA().partial_fit(X, Y.astype(np.uint64) + 2**60).partial_fit(X, Y + 2**60)
+    assert list(model.classes_) == [2**60, 2**60 + 1, 2**60 + 2]

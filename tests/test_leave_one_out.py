@@ -78,3 +78,30 @@ def test_missing_cells_come_close_to_refitting(make):
         [make(priors=priors).fit(X[rows], y[rows]).predict_proba(X[~rows]) for rows in others]
     )
     close(gk.leave_one_out(make(), X, y)[:20], expected, 0.02)
+
+
+@quiet
+@pytest.mark.parametrize(
+    ("n", "d", "missing"), [(20, 5000, 0), (40, 2000, 0.2), (60, 300, 0.05), (60, 30, 0.3)]
+)
+def test_a_left_out_row_leaves_no_trace_of_its_label(n, d, missing):
+    y, errors = np.arange(n) % 2, []
+    for seed in range(5):
+        X = with_gaps(np.random.default_rng(seed).normal(size=(n, d)), missing, seed + 99)
+        errors.append(
+            [
+                np.mean(gk.leave_one_out(gk.LDA(), X, y).argmax(1) != y),
+                gk.AutoGDA().fit(X, y).estimated_error_,
+            ]
+        )
+    assert np.mean(errors, axis=0).min() > 0.42
+
+
+@quiet
+def test_very_wide_data_comes_close_to_refitting_the_target_too():
+    y = np.arange(16) % 2
+    X = np.random.default_rng(0).normal(size=(16, 3000)) + 0.15 * y[:, None]
+    model = gk.LDA(shrinkage=0.8, priors="equal", temperature=30)
+    others = (np.arange(16) != i for i in range(16))
+    expected = np.vstack([model.fit(X[rows], y[rows]).predict_proba(X[~rows]) for rows in others])
+    close(gk.leave_one_out(model, X, y), expected, 0.02)

@@ -113,3 +113,17 @@ def test_changing_to_a_diagonal_model_between_batches():
     model.predict(X)
     model.set_params(diagonal=True).partial_fit(X[99:], Y[99:])
     close(model.predict_proba(X), gk.NaiveBayes().fit(X, Y).predict_proba(X), 1e-7)
+
+
+@pytest.mark.parametrize("corner", [gk.LDA, gk.QDA])
+def test_a_sum_that_is_missing_with_its_parts_changes_nothing(corner):
+    padded = np.column_stack([X, X[:, 0] + X[:, 1]])
+    with pytest.warns(gk.RegularizedWarning, match="column 4: determined"):
+        model = corner().fit(padded, Y)
+    close(model.predict_proba(padded), corner().fit(X, Y).predict_proba(X), 1e-6)
+
+
+def test_wide_data_with_gaps_keeps_its_variances():
+    rows = with_gaps(np.random.default_rng(0).normal(size=(50, 1000)), 0.3, seed=1)
+    with pytest.warns(gk.RegularizedWarning, match="class means"):
+        close(gk.Gaussian.fit(rows, unbiased=True).variances.mean(), 1, 0.02)

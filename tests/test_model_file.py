@@ -71,7 +71,7 @@ def test_version_1_tuned():
     again = gk.GDA(**model.best_params_, priors={0: 0.2, 1: 0.3, 2: 0.5}).fit(X, y)
     close(model.predict_proba(X[X.columns[::-1]]), again.predict_proba(X))
     assert model.costs == {(1, 2): 3} and len(model.search_["error"]) == 528
-    close([model.estimated_error_, model.typicality(X)[106]], [0.023015, 0.088073], 1e-6)
+    close([model.estimated_error_, model.typicality(X)[106]], [0.023016, 0.088074], 1e-6)
 
 
 def test_version_1_wide():

@@ -62,7 +62,7 @@ def test_sections_that_cannot_be_computed_say_why():
     assert "leak the label" in str(gk.report(np.column_stack([X, y]), y))
     X = with_gaps(X, 0.05)
     X[np.arange(len(y)), np.arange(len(y)) % 4] = np.nan
-    assert "Only 0 rows are complete" in words(gk.report(X, y))
+    assert "need complete rows from two classes" in words(gk.report(X, y))
 
 
 def test_rows_keep_their_numbers_in_a_large_sorted_file(cli, tmp_path):
@@ -73,3 +73,17 @@ def test_rows_keep_their_numbers_in_a_large_sorted_file(cli, tmp_path):
     cli("report t.csv --target y -o r.html")
     page = " ".join(re.sub(r"<[^>]*>", " ", (tmp_path / "r.html").read_text(encoding="utf-8")).split())
     assert "30,037 rows" in page and "30021 rare c 500" in page and "Left out 3 rows" in page
+
+
+def test_repeated_rows_do_not_vouch_for_each_other():
+    X = np.random.default_rng(1).normal(size=(40, 15))
+    said = str(gk.report(X.repeat(3, axis=0), (np.arange(40) % 2).repeat(3)))
+    assert "66.7% of the rows repeat" in said and float(re.search(r"misclassify ([\d.]+)%", said)[1]) > 30
+
+
+def test_a_rare_class_and_a_near_leak_are_pointed_out():
+    rng, y = np.random.default_rng(0), np.arange(3000) < 25
+    X = rng.normal(size=(3000, 2)) + 1.5 * y[:, None]
+    said = str(gk.report(X, y))
+    assert "differ, but overlap" in said and "--priors equal" in said
+    assert "all but fixes “1”" in str(gk.report(X * [1, 1e-4] + np.outer(y, [0, 1]), y))

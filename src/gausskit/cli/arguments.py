@@ -51,6 +51,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     update = command("update", "learn", "Add rows, and any new classes, to a saved model.")
     _model_and_data(update)
     _labels(update, required=False)
+    _priors(update, "as in the model")
     _output(update, "MODEL", "where to save the result (default: in place)")
 
     merge = command("merge", "learn", "Join models that were fitted to different rows.")
@@ -60,6 +61,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     options = parser.parse_args(argv)
     if options.command is None:
         parser.exit(2, parser.format_help())
+    if options.output == "-":
+        if options.command != "predict":
+            parser.error(f"{options.command} writes a file, so -o needs its name")
+        options.output = None
     return options
 
 
@@ -91,9 +96,7 @@ def _fit(sub: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto (the default) tunes itself by leave-one-out",
     )
-    add(
-        "--priors", nargs="+", metavar="LABEL=P", help="class probabilities, or 'equal' (default: as in DATA)"
-    )
+    _priors(sub, "as in DATA")
     add(
         "--cost",
         nargs=3,
@@ -160,6 +163,11 @@ def _labels(sub: argparse.ArgumentParser, required: bool) -> None:
     default = "" if required else " (default: the one that the model was fitted with)"
     sub.add_argument("--target", required=required, metavar="COLUMN", help=f"the column of classes{default}")
     _weights(sub)
+
+
+def _priors(sub: argparse.ArgumentParser, default: str) -> None:
+    meaning = f"class probabilities, or 'equal' (default: {default})"
+    sub.add_argument("--priors", nargs="+", metavar="LABEL=P", help=meaning)
 
 
 def _weights(sub: argparse.ArgumentParser) -> None:

@@ -19,6 +19,9 @@ _SIZES, _MEANS, _VARIANCES = (500, 300), np.array([[2.0, 3.0], [7.0, 8.0]]), np.
 
 
 def demo(options: Namespace) -> None:
+    kind = os.path.splitext(options.output)[1][1:].lower() or "png"
+    if kind not in ("png", "svg", "pdf", "jpg", "jpeg"):
+        raise ValueError(f"The format .{kind} is not supported. End the name in .png, .svg or .pdf.")
     y = np.repeat([0, 1], _SIZES)
     X = np.random.default_rng(0).normal(_MEANS[y], np.sqrt(_VARIANCES))
     fitted = fit(as_batch(X, y), Recipe())
@@ -28,7 +31,7 @@ def demo(options: Namespace) -> None:
     ax = regions(fitted, X, y, ax=figure.add_subplot())
     ax.set(title="Gaussian discriminant analysis", xlabel="x1", ylabel="x2")
     with replace_file(options.output) as stream:
-        figure.savefig(stream, format=os.path.splitext(options.output)[1][1:].lower() or "png", dpi=130)
+        figure.savefig(stream, format=kind, dpi=130)
 
     rows = {
         "phi = P(y = 1)": (model.priors[1], y.mean()),

@@ -38,7 +38,7 @@ def describe(options: Namespace) -> None:
         title = "Covariance, unbiased" if options.unbiased else "Covariance, maximum likelihood"
         paragraphs.append(Table(title, {"": names} | dict(zip(map(printable, names), gaussian.cov))))
     elif len(names) > 1:
-        console.note("The covariance matrix is too wide to print; --json has it.")
+        console.note(f"--json gives the covariance matrix, for up to {_MOST_IN_A_MATRIX:,} columns.")
     console.show(*paragraphs, *[] if posterior is None else [posterior.summary(options.level)])
 
 

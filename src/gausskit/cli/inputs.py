@@ -29,15 +29,15 @@ def reading(
 ) -> Iterator[Data]:
     """Open the data, with the columns of a `saved` model if given, and report on how it was read."""
     check_output(options.output, options.data)
-    settings = {
-        name: getattr(options, name) for name in ("encoding", "sheet", "separator", "decimal", "header")
-    }
-    table = Table(options.data, **settings)
-    columns = options.columns
+    table, columns, weights = _open(options, saved), options.columns, options.weights
     if saved is not None:
-        columns = _model_columns(table, saved.fitted.moments, [target, options.weights])
-    files = FileSource.of(table, target, options.weights, columns)
-    console.note(*(told := files.notes))
+        if target is not None and weights is None and saved.weights in table.names:
+            weights = saved.weights
+            table.notes.append(f"Rows are weighted by {weights!r}, as in the model.")
+        columns = _model_columns(table, saved.fitted.moments, [target, weights])
+    files = FileSource.of(table, target, weights, columns)
+    console.note(*files.notes)
+    told = set(files.notes)
     with console.progress(bar) as files.progress:
         if options.scheduler is None:
             yield Data(files, files)
@@ -47,8 +47,23 @@ def reading(
             except ImportError:
                 raise ValueError("--scheduler needs Dask: install gausskit with its extra, [dask].") from None
             with connect(options.scheduler) as client:
-                yield Data(files, ClusterFiles(files), client)
-    console.note(*files.notes[len(told) :])
+                if not client.nthreads():
+                    console.note("The cluster has no workers yet, so this waits for one.")
+                tuned = options.command == "fit" and options.model == "auto"
+                yield Data(files, ClusterFiles(files, numbered=tuned), client)
+    console.note(*(note for note in files.notes if note not in told))
+
+
+def _open(options: Namespace, saved: Saved | None) -> Table:
+    paths = ["/dev/stdin" if path == "-" else path for path in options.data]
+    settings = {name: getattr(options, name) for name in ("encoding", "sheet", "separator", "decimal")}
+    table, names = Table(paths, header=options.header, **settings), saved and saved.fitted.moments.names
+    # A first row of numbers is a header after all, if they are the numbers that name the model's columns.
+    numbered = names and not isinstance(names[0], str) and options.header is None and not table.has_header
+    if names and numbered and all(map(os.path.isfile, paths)):
+        headed = Table(paths, header=True, **settings)
+        return headed if set(map(str, names)) <= set(headed.names) else table
+    return table
 
 
 def _model_columns(table: Table, moments: ClassMoments, others: Sequence[str | None]) -> Sequence[Any]:

@@ -13,9 +13,14 @@ from gausskit.cli.arguments import parse
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in "stdout", "stderr":
+        if getattr(sys, stream) is None:  # closed by the shell, and `print` would take stdout in its place
+            setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
     options = parse(argv)
     # Unwinding, rather than dying, removes a half-written temporary file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in "SIGTERM", "SIGHUP":
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _as_note
@@ -29,7 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         _discard_output()
-        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        return _fail(
+            f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+        )
     except MemoryError:
         return _fail("there is not enough memory. Try fewer columns, or --model lda or naive.")
     except ValueError as error:

@@ -70,9 +70,9 @@ def squared_norms(block: Floats) -> Floats:
     return np.einsum("...i,...i->...", block, block)
 
 
-def sums_by(codes: Indices, values: Floats) -> Floats:
+def sums_by(codes: Indices, values: Floats, length: int = 0) -> Floats:
     """The sum of the values that have each code."""
-    return np.bincount(codes, values).astype(np.float64, copy=False)
+    return np.bincount(codes, values, length).astype(np.float64, copy=False)
 
 
 def add_up(arrays: Sequence[Floats]) -> Floats:

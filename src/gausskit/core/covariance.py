@@ -88,7 +88,7 @@ class Family:
         if len(pooling) == 1:
             return np.array([self.total_divisor])
         # A class with one row has no scatter, so any divisor will do for it.
-        return np.maximum((1 - pooling) * self.divisors + pooling * self.total_divisor, 1e-100)
+        return np.maximum((1 - pooling) * self.divisors + pooling * self.total_divisor, 1e-300)
 
     def effective_degrees(self, pooling: Floats) -> Floats:
         """Satterthwaite's degrees of freedom for each C_k."""

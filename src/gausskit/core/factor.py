@@ -119,7 +119,8 @@ class DenseFactor(Factor):
         for group in gaps:
             whiteners = inverse_cholesky(precision[group.columns[:, :, None], group.columns[:, None, :]])
             spreads.append(whiteners.mT @ whiteners)
-            z[group.cells] = -pulls[group.cells] @ spreads[-1]
+            # One factor at a time: their product has lost the digits that a nearly singular S needs.
+            z[group.cells] = -pulls[group.cells] @ whiteners.mT @ whiteners
             log_dets[group.rows] += _log_det(whiteners)[:, None]
         return log_dets, spreads
 

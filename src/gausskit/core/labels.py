@@ -97,6 +97,8 @@ def unite(groups: Sequence[Labels]) -> tuple[Labels, list[Indices]]:
     if len({isinstance(plain(group[0]), int | float) for group in filled if len(group)}) > 1:
         examples = dict.fromkeys(plain(group[0]) for group in filled)
         raise ValueError(f"The batches have labels of mixed types: {listing('label', examples)}.")
+    if {group.dtype.kind for group in filled} == {"i", "u"}:  # NumPy may find no common type but float
+        groups, filled = ([group.astype(object) for group in some] for some in (groups, filled))
     classes = np.unique(np.concatenate(filled))
     return classes, [classes.searchsorted(group) if len(group) else np.zeros(0, np.intp) for group in groups]
 

@@ -1,5 +1,6 @@
 """What errors and warnings are made of."""
 
+import math
 import os
 import re
 import sys
@@ -50,6 +51,15 @@ def name_columns(names: Names, positions: Iterable[Any]) -> str:
 def counted(count: float, noun: str) -> str:
     """A phrase such as "1 row" or "1,200 classes"."""
     return f"{count:,.10g} {noun if count == 1 else _plural(noun)}"
+
+
+def percent(share: float) -> str:
+    """To one decimal, or to two digits if that would show a small share as none."""
+    return (
+        f"{share:.1%}"
+        if share == 0 or share >= 0.001
+        else f"{share:.{1 - math.floor(math.log10(100 * share))}%}"
+    )
 
 
 def printable(value: Any) -> str:

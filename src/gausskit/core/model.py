@@ -81,20 +81,20 @@ class Model:
 
     def labels(self, rows: Rows) -> Labels:
         """The class of each row: the most probable, or the one of least expected cost."""
-        screened = rows.shape[0] >= screening.LEAST_ROWS and self._screen is not None
-        decide, result = (
-            self._screened if screened else self._decide,
-            np.empty(rows.shape[0], self.classes.dtype),
-        )
+        return self._pick(rows, self.classes)
 
-        def label(block: Block) -> Labels:
-            return self.classes.take(decide(block), mode="clip")
+    def decisions(self, rows: Rows) -> Indices:
+        """`labels`, as positions among the classes."""
+        return self._pick(rows, np.arange(len(self.classes)))
 
-        if screened:
-            return map_blocks(
-                rows, self.space.kept, max(len(self.classes), len(self.space.kept) // 4), label, result
+    def _pick(self, rows: Rows, options: Labels) -> Labels:
+        result = np.empty(rows.shape[0], options.dtype)
+        if rows.shape[0] < screening.LEAST_ROWS or self._screen is None:
+            return self._each_block(
+                rows, lambda block: options.take(self._decide(block), mode="clip"), result
             )
-        return self._each_block(rows, label, result)
+        cells = max(len(options), len(self.space.kept) // 4)
+        return map_blocks(rows, self.space.kept, cells, lambda block: options[self._screened(block)], result)
 
     def posteriors(self, rows: Rows) -> Floats:
         """p(k | x), as (N, K)."""
@@ -211,7 +211,9 @@ def require_classes(moments: ClassMoments) -> None:
     if len(moments.classes) == 0:
         raise ValueError("There are no rows to fit: the data is empty, or every sample weight is zero.")
     if len(moments.classes) == 1:
-        raise ValueError(f"y has one class only ({listing('label', moments.classes)}), and two are needed.")
+        raise ValueError(
+            f"There is one class only ({listing('label', moments.classes)}), and two are needed."
+        )
 
 
 def softmax(scores: Floats) -> Floats:

@@ -98,6 +98,10 @@ class Scatter:
         diagonals += added.sum(axis=0) if self.form == "pooled" else added
         return replace(self, values=values)
 
+    def stretched(self, factors: Floats | float) -> "Scatter":
+        """The scatter with each column's residuals multiplied by a factor."""
+        return replace(self, values=self.values * (factors if self.wide else np.outer(factors, factors)))
+
     def regression(self, known: Indices, unknown: Sequence[int] | Indices) -> Floats:
         """The within-class slopes (known, unknown) of some columns on others."""
         rows = self.pooled[known]

@@ -24,7 +24,8 @@ RESOLUTION = 1e-13
 
 _DOUBLE_ROUNDING = 2.0**-51
 _SINGLE_ROUNDING = 2.0**-22
-_MOST_SINGLE_NOISE = 1e-7
+_MOST_SINGLE_NOISE = 1e-5
+_MOST_REPEATS = 8
 _DECISIVE = 1e-4
 """The spread given to a separating direction, as a share of its smallest gap between classes."""
 
@@ -89,8 +90,8 @@ def screen(moments: ClassMoments, unbiased: bool) -> Space:
     family, n_features = Family(moments, unbiased), moments.n_features
     if family.degrees.sum() <= 0 or family.total_divisor <= 0:
         raise ValueError(
-            "Every class has one sample only, so there is no spread to estimate. Check that y names classes"
-            + (", and that the weights are frequencies." if unbiased else ".")
+            "Every class has one sample only, so there is no spread to estimate. Check that the labels "
+            "name classes" + (", and that the weights are frequencies." if unbiased else ".")
         )
     scatter = moments.scatter
     variances = family.variances
@@ -151,13 +152,17 @@ def _rows_ran_out(moments: ClassMoments, involved: Mask) -> bool:
     """Whether the rank fell short for want of rows. `involved` has a row for each separating column.
 
     Once the distinct rows are used up, every later column looks like a separating mix of all the free
-    ones. Repeated rows hide this from a count of rows, but true leaks are few, or mix few columns.
+    ones. Repeated rows hide this from a count of rows. A true leak mixes few columns; or it shows in only
+    a few, and far more rows span them than a little repetition would explain.
     """
-    n_separating, rank = involved.shape
-    spare_rows = moments.support.sum() - len(moments.counts) - rank
+    (n_separating, rank), n_classes, n_rows = involved.shape, len(moments.counts), moments.support.sum()
+    spare_rows = n_rows - n_classes - rank
     if n_separating == 0:
         return bool(spare_rows < 0)
-    return bool(spare_rows < 1 or (n_separating >= len(moments.counts) and involved.mean() > 0.5))
+    repeats_explain_it = n_separating > 2 * n_classes or n_rows <= _MOST_REPEATS * (rank + n_classes)
+    return bool(
+        spare_rows < 1 or (n_separating >= n_classes and involved.mean() > 0.5 and repeats_explain_it)
+    )
 
 
 def independent_columns(covariance: Floats, noise: Floats) -> tuple[Mask, Floats]:

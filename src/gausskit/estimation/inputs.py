@@ -72,7 +72,7 @@ def find_columns(keys: Any, names: Names, size: int) -> Indices:
 def find_named(keys: Sequence[Any], names: Names) -> Indices:
     where = {name: j for j, name in enumerate(names or ())}
     if absent := [key for key in keys if key not in where]:
-        raise ValueError(f"There is no {listing('column', absent)}.")
+        raise ValueError(f"Cannot find {listing('column', absent)}.")
     return np.array([where[key] for key in keys])
 
 

@@ -10,18 +10,19 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
+from gausskit.core.blocks import add_up
 from gausskit.core.messages import warn
 from gausskit.core.model import Model
 from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Recipe
-from gausskit.core.rows import Rows
+from gausskit.core.rows import Batch, Rows
 from gausskit.core.types import Floats, Labels
 from gausskit.estimation.gaussian import Gaussian, of_each_class
 from gausskit.estimators.state import State, grow
 from gausskit.io import model_file
 from gausskit.io.batch import target_name
 from gausskit.io.sources import as_source, map_rows
-from gausskit.io.spelling import learn
+from gausskit.io.spelling import learn, match_labels
 from gausskit.methods import parameters
 from gausskit.methods.fitting import Fitted
 
@@ -45,7 +46,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         list of paths. If it has named columns, `y` and `sample_weight` may be names of columns.
         """
         recipe = self._recipe()
-        fitted = learn(as_source(X, self._flat(y), sample_weight), recipe, self._tuned)
+        fitted = learn(as_source(X, self._flat(y), sample_weight, numbered=self._tuned), recipe, self._tuned)
         self._check_components(fitted.model.moments)
         warn(fitted.notes)
         return self._adopt(fitted, target_name(y))
@@ -114,6 +115,13 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         With a shared Gaussian covariance it is `X @ coef_.T + intercept_`.
         """
         return self._map(X, partial(parameters.decision_values, self._model))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows that `predict` gets right. It takes what `fit` takes."""
+        model = self._model
+        source = as_source(X, self._flat(y), sample_weight, self._state.schema)
+        right, total = source.reduce(partial(_right_and_total, model), add_up)
+        return float(right / total)
 
     def score_samples(self, X: Any) -> Any:
         """log p(x) = log sum_k p(k) p(x | k), over the columns in use."""
@@ -251,3 +259,9 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _right_and_total(model: Model, batch: Batch) -> Floats:
+    truth = match_labels(batch.classes, model.classes)[batch.codes]
+    weights = batch.frequencies
+    return np.array([weights @ (model.decisions(batch.rows) == truth), weights.sum()])

@@ -31,7 +31,8 @@ def leave_one_out(model: Classifier, X: Any, y: Any, sample_weight: Any = None) 
 
     Only the parameters of `model` are used, and it is left as it was. The priors, the shrinkage target
     and any amounts chosen from the data stay at their full-data values. A row goes with all its weight,
-    and the only row of a class gets probability 0 for that class.
+    and the only row of a class gets probability 0 for that class. Where very wide data or many missing
+    cells would let a row's label leak, a close approximation to a full refit is used instead.
     """
     if not isinstance(model, Classifier):
         raise TypeError(f"leave_one_out needs a gausskit classifier, not {type(model).__name__}.")
@@ -39,4 +40,4 @@ def leave_one_out(model: Classifier, X: Any, y: Any, sample_weight: Any = None) 
     batch = in_memory_batch(X, model._flat(y), sample_weight)
     fitted = fit(batch, recipe, model._tuned)
     warn(fitted.notes)
-    return closed_form.leave_one_out(fitted.model, batch)
+    return closed_form.leave_one_out(fitted.model, batch).posteriors

@@ -10,6 +10,9 @@ from gausskit.core.rows import Batch
 from gausskit.core.types import Floats, Indices, Labels
 from gausskit.io.features import Schema, as_rows, is_frame, is_instance
 
+_HEAVIEST = 1e25
+"""Weighted sums of the largest squares stay finite."""
+
 
 def as_batch(X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None) -> Batch:
     """With no `y`, all rows are one class. For a data frame, `y` and `weights` may name its columns."""
@@ -82,9 +85,10 @@ def as_weights(given: Any, n_rows: int, name: str = "sample_weight", first_row: 
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(f"{name} has shape {weights.shape}, but X has {n_rows} rows.")
-    if n_rows and not 0 <= weights.min() <= weights.max() < np.inf:
-        row = np.argmin((weights >= 0) & (weights < np.inf))
+    if n_rows and not 0 <= weights.min() <= weights.max() < _HEAVIEST:
+        row = np.argmin((weights >= 0) & (weights < _HEAVIEST))
         raise ValueError(
-            f"Weights must be finite and not negative, but {name} is {weights[row]} in row {first_row + row}."
+            f"A weight must not be negative, missing or over {_HEAVIEST:g}, but {name} is {weights[row]} in "
+            f"row {first_row + row}."
         )
     return weights

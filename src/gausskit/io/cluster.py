@@ -34,12 +34,13 @@ class DaskSource:
     y: Any
     weights: Any
     schema: Schema | None
+    numbered: bool
 
     def reduce(
         self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
     ) -> Summary:
         X = _whole_rows(self.X)
-        sizes = X.chunks[0] if isinstance(X, da.Array) else (np.nan,) * X.npartitions
+        sizes = _lengths(X) if self.numbered else _known_lengths(X)
         starts = np.nan_to_num(np.cumsum((0, *sizes))).astype(int).tolist()
         parts = zip(_partitions(X), _aligned(self.y, X), _aligned(self.weights, X), starts)
         # Wrapped, so that Dask does not search the arguments for more collections.
@@ -64,6 +65,11 @@ def _whole_rows(X: Any) -> Any:
 def _partitions(collection: Any) -> list[Any]:
     parts = collection.to_delayed()
     return list(parts.ravel()) if isinstance(parts, np.ndarray) else parts
+
+
+def _known_lengths(collection: Any) -> tuple[float, ...]:
+    """NaN where finding out would take a computation."""
+    return collection.chunks[0] if isinstance(collection, da.Array) else (np.nan,) * collection.npartitions
 
 
 def _lengths(collection: Any) -> tuple[int, ...]:
@@ -97,12 +103,11 @@ def map_lazily(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) ->
     empty = _score_partition(
         (score, schema), np.zeros((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
     )
-    sizes = X.chunks[0] if isinstance(X, da.Array) else (np.nan,) * X.npartitions
     # One node holds the model, so it travels to each worker once.
     scorer, task = dask.delayed((score, schema), traverse=False), dask.delayed(_score_partition)
     parts = [
         da.from_delayed(task(scorer, part), (size, *empty.shape[1:]), meta=empty)
-        for part, size in zip(_partitions(X), sizes)
+        for part, size in zip(_partitions(X), _known_lengths(X))
     ]
     return da.concatenate(parts)
 

@@ -3,13 +3,16 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import dask
 from distributed import Client, KilledWorker
+from distributed.comm import CommClosedError
 
 from gausskit.core.rows import Batch, Summary
 from gausskit.io.cluster import merge_in_a_tree
@@ -31,27 +34,34 @@ def connect(address: str) -> Iterator[Any]:
     with client:
         try:
             yield client
-        except KilledWorker:
-            raise ValueError(
-                "The cluster's workers died again and again on one file. See their logs."
-            ) from None
+        except (KilledWorker, CancelledError, CommClosedError) as error:
+            raise ValueError(f"The cluster failed; see its logs. {error}") from None
 
 
 @dataclass(frozen=True)
 class ClusterFiles:
-    """A task for each file, which a worker streams from the same path."""
+    """A task for each file, which a worker streams from the same path. `numbered` is as in `as_source`."""
 
     files: FileSource
+    numbered: bool
     labels_are_text = True
 
     def reduce(
         self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
     ) -> Summary:
-        tasks = [dask.delayed(partial(_read, part, summarise, merge))() for part in self.files.by_file()]
+        parts = self.files.by_file()
+        if self.numbered:
+            sizes = dask.compute(*(dask.delayed(partial(_count_rows, part))() for part in parts[:-1]))
+            parts = [replace(part, first_row=start) for part, start in zip(parts, accumulate([0, *sizes]))]
+        tasks = [dask.delayed(partial(_read, part, summarise, merge))() for part in parts]
         found, self.files.unlabelled = merge_in_a_tree(tasks, partial(_join, merge))
         if not found:
             raise ValueError(NO_ROWS)
         return found[0]
+
+
+def _count_rows(file: FileSource) -> int:
+    return sum(len(chunk.numbers) for chunk in file.table.read(file.features[:1]))
 
 
 def _read(file: FileSource, summarise: Any, merge: Any) -> tuple[list[Any], int]:

@@ -16,6 +16,7 @@ from gausskit.io.tables import Chunk, Table, match_name
 NO_ROWS = "There are no rows of data, or none with a label."
 
 _CELLS_IN_A_CHUNK = 2**21
+_MOST_LABELS = 50_000
 _MOST_DECIMAL_LABELS = 50
 _DECIMAL = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
 
@@ -71,6 +72,7 @@ class FileSource(Stream):
     target: str | None = None
     weights: str | None = None
     progress: Callable[[float], None] | None = None
+    first_row: int = 0
     unlabelled: int = field(default=0, init=False)
     labels_are_text = True
 
@@ -99,7 +101,10 @@ class FileSource(Stream):
 
     def chunks(self, texts: Sequence[str] = ()) -> Iterator[tuple[Batch, Chunk]]:
         """Every row, as unlabelled batches, each beside the chunk that holds the columns `texts`."""
-        numbers, first_row = self.features if self.weights is None else [*self.features, self.weights], 0
+        numbers, first_row = (
+            self.features if self.weights is None else [*self.features, self.weights],
+            self.first_row,
+        )
         for chunk in read_ahead(self.table.read(numbers, texts)):
             values = chunk.numbers.to_numpy()
             batch = as_batch(values[:, : len(self.features)])
@@ -115,6 +120,7 @@ class FileSource(Stream):
 
     def batches(self) -> Iterator[Batch]:
         self.unlabelled = 0
+        seen: set[str] = set()
         for batch, chunk in self.chunks([] if self.target is None else [self.target]):
             if self.target is not None:
                 labels = chunk.texts[self.target]
@@ -125,7 +131,8 @@ class FileSource(Stream):
                     batch = replace(batch, weights=batch.frequencies * labels.is_not_null().to_numpy())
                     labels = labels.fill_null(labels.drop_nulls()[0])
                 classes, codes = as_labels(labels)
-                _refuse_measurements(classes, self.target)
+                seen.update(classes.tolist())
+                _refuse_measurements(classes, len(seen), self.target)
                 batch = replace(batch, classes=classes, codes=codes)
             yield batch
 
@@ -134,11 +141,13 @@ class FileSource(Stream):
         return [replace(self, table=table, progress=None) for table in self.table.split()]
 
 
-def _refuse_measurements(classes: Labels, target: str) -> None:
-    if len(classes) > _MOST_DECIMAL_LABELS:
-        decimals = [label for label in classes.tolist() if _DECIMAL.fullmatch(label)]
-        if len(decimals) > max(_MOST_DECIMAL_LABELS // 2, len(classes) // 2):
-            raise ValueError(
-                f"The target {target!r} is continuous: it has at least {len(classes):,} different values, "
-                f"such as {decimals[0]} and {decimals[-1]}. The target must be a column that names classes."
-            )
+def _refuse_measurements(classes: Labels, n_seen: int, target: str) -> None:
+    """Refuse a target that has too many labels in all, or mostly fractions among those of one chunk."""
+    odd = classes.tolist()
+    if n_seen <= _MOST_LABELS:
+        odd = [label for label in odd if _DECIMAL.fullmatch(label)] if n_seen > _MOST_DECIMAL_LABELS else []
+    if len(odd) > max(_MOST_DECIMAL_LABELS, len(classes)) // 2 or n_seen > _MOST_LABELS:
+        raise ValueError(
+            f"The target {target!r} is continuous or an identifier: it has at least {n_seen:,} different "
+            f"values, such as {odd[0]} and {odd[-1]}. The target must be a column that names classes."
+        )

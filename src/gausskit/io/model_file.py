@@ -33,6 +33,8 @@ class Saved(NamedTuple):
     n_components: int | None = None
     target: str | None = None
     """The name of the label column, if it had one."""
+    weights: str | None = None
+    """The same for the weights."""
 
 
 def save(path: str | os.PathLike[str], saved: Saved) -> None:
@@ -49,6 +51,7 @@ def save(path: str | os.PathLike[str], saved: Saved) -> None:
         "estimator": saved.estimator,
         "n_components": saved.n_components,
         "target": saved.target,
+        "weights": saved.weights,
         "recipe": _recipe_to_json(fitted.recipe),
         "classes": _classes_to_json(moments.classes),
         "columns": moments.names,
@@ -96,9 +99,9 @@ def load(path: str | os.PathLike[str]) -> Saved:
 
 def differences(first: Saved, second: Saved) -> list[str]:
     """The settings that users chose differently for two models."""
-    tuned = TUNED if first.fitted.tuning and second.fitted.tuning else ()
-    if bool(first.fitted.tuning) != bool(second.fitted.tuning):
-        return ["tuning"]
+    if (first.fitted.tuning is None) != (second.fitted.tuning is None):
+        return ["kind"]
+    tuned = () if first.fitted.tuning is None else TUNED
     ours, theirs = (
         json.loads(json.dumps(_recipe_to_json(s.fitted.recipe), default=_to_json)) for s in (first, second)
     )
@@ -129,7 +132,7 @@ def _parse(header: dict[str, Any], numbers: Any) -> Saved:
         }
     tuning = header["tuning"] and Tuning(**header["tuning"], **arrays)
     fitted = Fitted(moments, Recipe(**settings), tuning, tuple(header["em_notes"]), header["final"])
-    return Saved(fitted, header["estimator"], header["n_components"], header["target"])
+    return Saved(fitted, header["estimator"], header["n_components"], header["target"], header["weights"])
 
 
 def _fields(value: Any) -> dict[str, Any]:

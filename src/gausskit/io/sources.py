@@ -30,14 +30,19 @@ def is_in_memory(X: Any) -> bool:
     return type(X) is np.ndarray or not (is_dask(X) or is_path(X) or is_instance(X, "polars", "LazyFrame"))
 
 
-def as_source(X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None) -> Source:
-    """For files and lazy frames, `y` and `weights` must name columns."""
+def as_source(
+    X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None, numbered: bool = False
+) -> Source:
+    """For files and lazy frames, `y` and `weights` must name columns.
+
+    If `numbered`, each batch knows its first row even where that costs a pass, as a sample needs.
+    """
     if is_in_memory(X):
         return as_batch(X, y, weights, schema)
     if is_dask(X):
         from gausskit.io.cluster import DaskSource
 
-        return DaskSource(X, y, weights, schema)
+        return DaskSource(X, y, weights, schema, numbered)
     return _as_stream(X, y, weights, schema)
 
 

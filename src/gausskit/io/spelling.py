@@ -1,10 +1,11 @@
 """Fitting with labels from files, which are text while they are read and integers afterwards if all are."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def as_text(classes: Labels) -> Labels:
 
 def from_text(labels: Labels, known: Labels | None = None) -> Labels:
     """The `known` classes that these labels spell; or else integers, if that keeps every spelling."""
-    if known is not None and (positions := match_labels(labels, known)).min() >= 0:
+    if known is not None and (positions := locate(labels.tolist(), as_text(known))).min() >= 0:
         return known[positions]
     if all(_INTEGER.fullmatch(label) for label in labels.tolist()):
         return np.array([int(label) for label in labels.tolist()], np.int64)
@@ -44,12 +45,26 @@ def match_labels(labels: Labels, classes: Labels) -> Indices:
     positions = locate(labels.tolist(), classes)
     if positions.min(initial=0) >= 0:
         return positions
-    spellings = as_text(labels).tolist()
-    if classes.dtype.kind == "b":  # each program has its own capitals for these
-        spellings = [label.capitalize() for label in spellings]
-    elif classes.dtype.kind in "iuf":  # pandas saves 1 as 1.0 once its column has a gap
-        spellings = [label.removesuffix(".0") for label in spellings]
-    return np.where(positions >= 0, positions, locate(spellings, as_text(classes)))
+    loosely = locate(
+        [_loosely(text) for text in as_text(labels)],
+        np.array([_loosely(t) for t in as_text(classes)], object),
+    )
+    return np.where(positions >= 0, positions, loosely)
+
+
+def alike(classes: Labels) -> list[Any]:
+    """The classes that differ from another only in the ways that programs respell a label."""
+    loose = [_loosely(text) for text in as_text(classes)]
+    counts = Counter(loose)
+    return [label for label, key in zip(classes.tolist(), loose) if counts[key] > 1]
+
+
+def _loosely(text: str) -> str:
+    """pandas saves 1 as 1.0 once its column has a gap, and each program has its own capitals for True."""
+    text = text.strip()
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text.removesuffix(".0") if _INTEGER.fullmatch(text.removesuffix(".0")) else text
 
 
 def with_typed_labels(moments: ClassMoments, source: Source) -> ClassMoments:

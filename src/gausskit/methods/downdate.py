@@ -3,7 +3,7 @@
 Taking weight w of row x out of class c, with r = x - m_c, moves the mean by -w r / (n_c - w) and takes
 h r r' from W_c and W, where h = w n_c / (n_c - w). Every S_k becomes a (M_k - b r r') + g T, so one
 eigendecomposition of M_k gives every row and every g by the Sherman-Morrison formula. The priors, the
-target T and any amounts chosen from the data stay at their full-data values.
+target T and any amounts chosen from the data stay at their full-data values, except as in `HeldOut`.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gausskit.core.blocks import squared_norms
+from gausskit.core.blocks import BLOCK_CELLS, slices, squared_norms
 from gausskit.core.covariance import Family, Frame
 from gausskit.core.densities import Densities, Measures
 from gausskit.core.distances import middle
@@ -57,13 +57,23 @@ class HeldOut:
 
     A row with missing cells is filled, for each class in turn, by the `guide` densities. It then takes
     out what EM put in, apart from its small conditional covariance.
+
+    The variance target holds the row's own residual, and over thousands of columns that gives its label
+    away. With `moving_target`, wide data takes the row out of T too, where T alone sets the distance.
     """
 
     def __init__(
-        self, family: Family, values: Floats, codes: Indices, removed: Floats, guide: Densities | None
+        self,
+        family: Family,
+        values: Floats,
+        codes: Indices,
+        removed: Floats,
+        guide: Densities | None,
+        moving_target: bool,
     ) -> None:
         moments = family.moments
-        self.family, self.codes = family, codes
+        self.family, self.codes, self.removed = family, codes, removed
+        self.moving_target = moving_target and moments.scatter.wide
         self.residuals = values - moments.means[codes]
         self.incomplete = np.flatnonzero(np.isnan(values).any(axis=1))
         self.dimensions: Floats | int = values.shape[1]
@@ -84,40 +94,68 @@ class HeldOut:
         self._located: dict[int, tuple[Floats, Floats, Floats]] = {}
 
     def _locate(self, spectra: Spectra) -> tuple[Floats, Floats, Floats]:
-        """Residuals and class means in the frame, and the squared gaps between means that lie outside it."""
+        """Residuals and class means in the frame, and each row's squared distance (K, rows) outside it."""
         frame, means = spectra.frame, self.family.moments.means
         if id(frame) not in self._located:
-            centres, beyond = frame.split(means - middle(means))
-            apart = np.array([squared_norms(beyond - point) for point in beyond])
-            self._located[id(frame)] = frame.coordinates(self.residuals), centres, apart
+            centres, outside = frame.split(means - middle(means))
+            beyond = np.zeros((len(means), len(self.codes)))
+            for k, point in enumerate(outside) if outside.size else ():
+                beyond[k] = squared_norms(outside - point)[self.codes]
+            if self.moving_target and spectra.target == "variance":
+                beyond += (1 - centres.shape[1] / len(frame.scale)) * self._growth_without_the_row()
+            self._located[id(frame)] = frame.coordinates(self.residuals), centres, beyond
         return self._located[id(frame)]
+
+    def _growth_without_the_row(self) -> Floats:
+        """How much z' T^-1 z grows, for each class, when T loses the row."""
+        means = self.family.moments.means - middle(self.family.moments.means)
+        growth = np.empty((len(means), len(self.codes)))
+        for rows in slices(len(self.codes), max(16, BLOCK_CELLS // means.shape[1])):
+            r, codes = self.residuals[rows], self.codes[rows]
+            gain, x = (self.variance_ratios(rows) - 1) / self.family.variances, r + means[codes]
+            growth[:, rows] = (gain * x * x).sum(axis=1) - 2 * means @ (gain * x).T + means**2 @ gain.T
+            growth[codes, np.arange(rows.start, rows.stop)] = (gain * r * r).sum(axis=1) * self.stretch[
+                rows
+            ] ** 2
+        return growth
+
+    def variance_ratios(self, rows: slice | Indices) -> Floats:
+        """Each pooled variance over what it is without each of these rows, up to 100."""
+        total, variances = self.family.total_divisor, self.family.variances
+        own = self.downdate[rows, None] * self.residuals[rows] ** 2 / (total * variances)
+        return (1 - self.lost_divisor[rows, None] / total) / np.maximum(1 - own, 0.01)
 
     def measure(self, spectra: Spectra, shrinkages: Floats, exact: bool) -> Measures:
         """Measures of shape (shrinkages, K, rows), which are NaN where S_k is singular without the row.
 
-        Unless `exact`, the determinants are those of the full fit. With fewer rows than columns, a class
-        that has lost a row has lost a dimension, which would give the row's label away to a search.
+        Unless `exact`, what would give a row's label away to a search is left as in the full fit. A class
+        with fewer rows than columns loses a dimension with the row, so its determinant stays; and a smaller
+        divisor would widen it in every direction that its rows do not span, so that stays too.
         """
         eigenvalues, rotations, scale_log_dets = spectra.parts
-        located, means, apart = self._locate(spectra)
+        located, means, outside_frame = self._locate(spectra)
         divisors = self.family.blended_divisors(spectra.pooling)
         downdate = _diagonal_downdate if rotations is None else _rank_one_downdate
         n_spare = len(spectra.frame.scale) - located.shape[1]
+        spanned = (
+            np.ones(len(means)) if exact else np.minimum(self.family.degrees / len(spectra.frame.scale), 1)
+        )
         distances, log_dets = np.empty((2, len(shrinkages), len(means), len(located)))
         for k in range(len(means)):
             slot = min(k, len(eigenvalues) - 1)
             if slot == k:
                 r, centres = (v if rotations is None else v @ rotations[k] for v in (located, means))
-            z, beyond = r + (centres - centres[k])[self.codes], apart[k, self.codes]
+            z, beyond = r + (centres - centres[k])[self.codes], outside_frame[k].copy()
             if self.filled:
                 inside, outside = spectra.frame.split(self.filled[k][0])
                 z[self.incomplete] = inside if rotations is None else inside @ rotations[slot]
                 beyond[self.incomplete] = squared_norms(outside)
             # Measure every row as a stranger to class k, then its own rows again.
             own = np.flatnonzero(self.codes == k)
-            cases = (slice(None), spectra.pooling[slot], z), (own, 1.0, r[own] * self.stretch[own, None])
-            for rows, share, deviations in cases:
-                remaining = divisors[slot] - share * _collapsed(self.lost_divisor[rows])
+            stranger = slice(None), spectra.pooling[slot], spectra.pooling[slot], z
+            member = own, 1.0, max(spanned[k], spectra.pooling[slot]), r[own] * self.stretch[own, None]
+            for rows, share, divisor_share, deviations in stranger, member:
+                remaining = divisors[slot] - divisor_share * _collapsed(self.lost_divisor[rows])
                 a, b = (1 - shrinkages) / remaining[:, None], share * self.downdate[rows, None]
                 found = downdate(deviations, r[rows], eigenvalues[slot], a, b, shrinkages)
                 distances[:, k, rows], log_dets[:, k, rows] = found[0].T, found[1].T

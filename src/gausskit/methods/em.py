@@ -147,17 +147,25 @@ def _first_guess(complete: ClassMoments, batch: Batch, wide: bool) -> tuple[Clas
     codes, means = of_batch[batch.codes], np.full((len(classes), values.shape[1]), np.nan)
     means[of_complete] = complete.means
     for k in of_batch:
-        means[k] = _observed_mean(np.vstack([values[codes == k], means[k]]))
+        means[k] = observed_mean(np.vstack([values[codes == k], means[k]]))
     unseen = np.isnan(means)
-    empty, everyone = unseen.all(axis=0), _observed_mean(means)
+    empty, everyone = unseen.all(axis=0), observed_mean(means)
     filled = np.where(missing, np.where(unseen, np.nan_to_num(everyone), means)[codes], values)
     guess = merge([complete, _moments_of(filled, values, batch, missing[:, ~empty], complete.scatter.form)])
-    if not wide:
+    if wide:  # no step follows to give the filled cells their spread, so the others make up for it
+        degrees = guess.counts.sum() * (1 - len(classes) / guess.sizes.sum())
+        boost = (
+            np.sqrt(degrees / np.maximum(degrees - batch.frequencies @ missing, degrees / 10))
+            if degrees > 0
+            else 1
+        )
+        guess = replace(guess, scatter=guess.scatter.stretched(boost))
+    else:
         guess = replace(guess, scatter=guess.scatter.stored_as(guess.scatter.form))
     unseen &= ~empty
     if wide or not unseen.any():
         return guess, ()
-    between = np.nan_to_num(_observed_mean((means - everyone) ** 2))
+    between = np.nan_to_num(observed_mean((means - everyone) ** 2))
     spread = guess.scatter.diagonals.sum(axis=0) / guess.counts.sum() + between
     widened = guess.scatter.plus_diagonals(unseen * np.outer(guess.counts, spread))
     note = (
@@ -167,7 +175,7 @@ def _first_guess(complete: ClassMoments, batch: Batch, wide: bool) -> tuple[Clas
     return replace(guess, scatter=widened), (note,)
 
 
-def _observed_mean(values: Floats) -> Floats:
+def observed_mean(values: Floats) -> Floats:
     """Column means that skip NaN, and are exact for a constant column."""
     least = np.fmin.reduce(values)
     return least + np.nansum(values - least, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)

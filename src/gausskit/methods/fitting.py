@@ -18,6 +18,7 @@ from gausskit.core.scatter import Form
 from gausskit.methods import tuning
 from gausskit.methods.canonical import Canonical
 from gausskit.methods.em import expected_moments
+from gausskit.methods.fairness import blindly_filled
 from gausskit.methods.sample import Sample, merge_samples
 from gausskit.methods.tuning import Tuning
 from gausskit.methods.typicality import Typicality
@@ -124,12 +125,21 @@ def conclude(tally: Tally, recipe: Recipe, source: Source | None, final: bool = 
     """From a tally to a result. Without a `source` to read again, EM has only the tally's sample."""
     chosen = None
     if tally.sample is not None:
-        pilot = tuning.pilot_recipe(tally.moments.scatter.form)
-        moments, _ = tally.settle(pilot, None)
+        moments, sample = _tuning_data(tally, tally.sample)
         require_classes(moments)
-        recipe, chosen = tuning.tune(moments, tally.sample, recipe, final)
+        recipe, chosen = tuning.tune(moments, sample, recipe, final)
     moments, notes = tally.settle(recipe, source)
     return Fitted(moments, recipe, chosen, notes, final)
+
+
+def _tuning_data(tally: Tally, sample: Sample) -> tuple[ClassMoments, Sample]:
+    """The moments that the search downdates, and the rows that it takes out of them."""
+    form = tally.moments.scatter.form
+    filled = blindly_filled(sample.batch(), sample.offered) if tally.n_incomplete else None
+    if filled is None:
+        return tally.settle(tuning.pilot_recipe(form), None)[0], sample
+    moments, _ = accumulate(replace(filled, weights=sample.weights), form)
+    return moments, replace(sample, values=filled.rows.view(slice(None)))
 
 
 def update(earlier: Fitted, source: Source) -> Fitted:

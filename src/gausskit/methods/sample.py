@@ -65,18 +65,14 @@ class Sample:
         """Where each row was in the data, which its key encodes."""
         return (self.keys * np.uint64(pow(int(_GOLDEN_RATIO), -1, 2**64))).astype(np.int64) - 1
 
-    def thinned(self, capacity: int) -> "Sample":
+    def thinning(self, capacity: int) -> Indices:
         """At most `capacity` of these rows, even if that leaves some classes without one."""
-        if len(self.codes) <= capacity:
-            return self
         chosen = _choose(self.codes, self.keys, capacity)
-        chosen = chosen[:: -(-len(chosen) // capacity)]
+        return chosen[:: -(-len(chosen) // capacity)]
+
+    def select(self, rows: Indices) -> "Sample":
         return replace(
-            self,
-            values=self.values[chosen],
-            codes=self.codes[chosen],
-            weights=self.weights[chosen],
-            keys=self.keys[chosen],
+            self, **{name: getattr(self, name)[rows] for name in ("values", "codes", "weights", "keys")}
         )
 
     def batch(self) -> Batch:

@@ -15,6 +15,8 @@ from gausskit.core.threads import parallel_map
 from gausskit.core.types import Floats
 from gausskit.methods.calibration import Calibration, Trial
 from gausskit.methods.downdate import HeldOut, Spectra
+from gausskit.methods.fairness import without_twins
+from gausskit.methods.relief import target_relief
 from gausskit.methods.sample import Sample
 from gausskit.methods.typicality import Typicality, calibrate
 
@@ -38,28 +40,30 @@ class Search:
         n_classes, n_kept = len(moments.classes), len(self.space.kept)
         side = min(n_kept, len(scatter.values)) if scatter.wide else n_kept
         # Both the eigendecompositions and the rows are rationed, which bounds the cost on any data.
-        self.shares = _SHARES if n_classes * side**3 <= 2**28 else _FEW_SHARES
-        if scatter.form == "pooled":
+        self.shares = _SHARES if n_classes * side**3 <= 2**28 and n_classes <= 64 else _FEW_SHARES
+        if scatter.form == "pooled" or n_classes > 500:
             self.shares = np.ones(1)
-        sample = sample.thinned(max(200, min(max(12_000 // n_classes, 1000), 2**26 // (n_classes * side))))
+        affordable = min(max(12_000 // n_classes, 1000), 2**26 // (n_classes * side), 2**19 // n_classes)
+        sample, copies = without_twins(sample, moments.sizes.sum() / moments.counts.sum())
+        chosen = sample.thinning(max(200, affordable))
+        sample, copies = sample if len(chosen) == len(copies) else sample.select(chosen), copies[chosen]
         self.values = sample.values if n_kept == moments.n_features else sample.values[:, self.space.kept]
         self.codes = moments.classes.searchsorted(sample.classes)[sample.codes]
 
-        # Weights are frequencies, so one copy of a row is held out at a time.
-        copies = sample.weights * (moments.sizes.sum() / moments.counts.sum())
         self.removed = sample.weights / np.maximum(copies, 1)
         missing = np.isnan(self.values)
         self._complete = None if missing.any() else self._held_out(None)
 
         # Restore the classes' true shares, then count rows as Kish does, since uneven weights waste some.
-        copies = copies * (self.removed < moments.counts[self.codes] * (1 - 1e-12))
         boost = moments.counts[self.codes] / np.bincount(self.codes, sample.weights)[self.codes]
-        weights = copies * boost * (copies @ boost) / max(copies @ boost**2, _TINY)
+        boost *= sample.weights / copies / moments.counts.sum()
+        copies = copies * (self.removed < moments.counts[self.codes] * (1 - 1e-12))
+        weights = copies * boost * (copies @ boost) / np.maximum(copies @ boost**2, _TINY)
         log_shares = np.log(moments.counts / moments.counts.sum())[:, None]
         self.trial = Trial(self.codes, weights, 1 - missing.mean(axis=1), log_shares)
 
     def _held_out(self, guide: Densities | None) -> HeldOut:
-        return HeldOut(self.family, self.values, self.codes, self.removed, guide)
+        return HeldOut(self.family, self.values, self.codes, self.removed, guide, moving_target=True)
 
     def pooling(self, share: float) -> Floats:
         n_classes = len(self.family.moments.classes)
@@ -70,13 +74,15 @@ class Search:
     def spectra(self, target: Target, share: float) -> Spectra:
         return Spectra(self.family, self.pooling(share), target)
 
+    def held_out(self, pooling: Floats) -> HeldOut:
+        if self._complete is not None:
+            return self._complete
+        factor = self.family.factor(pooling, 0.5 if self.space.scarce else 0.01, "variance")
+        return self._held_out(Densities(self.space.kept, self.family.moments.means, factor))
+
     def measure(self, spectra: Spectra, shrinkages: Floats) -> Measures:
-        held = self._complete
-        if held is None:
-            factor = self.family.factor(spectra.pooling, 0.5 if self.space.scarce else 0.01, "variance")
-            held = self._held_out(Densities(self.space.kept, self.family.moments.means, factor))
         with np.errstate(all="ignore"):
-            measures = held.measure(spectra, shrinkages, exact=False)
+            measures = self.held_out(spectra.pooling).measure(spectra, shrinkages, exact=False)
         measures.distances[(shrinkages == 0) & self.space.scarce] = np.nan
         return measures
 
@@ -114,29 +120,11 @@ class Search:
 
     def knots(self, model: Model, measures: Measures) -> Floats:
         """The calibration of `typicality`: how strange the held-out rows look."""
-        distances = measures.distances[0] * self._target_relief(model)
+        held, distances = self.held_out(model.covariances.pooling), measures.distances[0]
+        distances = distances * target_relief(model, held, self.values, distances)
         strangeness = Typicality.of(model).strangeness(measures._replace(distances=distances))
         usable = (self.trial.weights > 0) & np.isfinite(strangeness)
         return calibrate(strangeness[usable], self.trial.weights[usable])
-
-    def _target_relief(self, model: Model) -> Floats:
-        """How much farther each row would lie if it had not also widened the target T, to first order."""
-        factor, variances = model.covariances.factor, self.family.variances
-        moments, relief = self.family.moments, np.ones(len(self.codes))
-        for k in np.unique(self.codes) if model.recipe.target == "variance" else ():
-            members = np.flatnonzero(self.codes == k)
-            for rows in (
-                members[part] for part in slices(len(members), max(16, 2 * BLOCK_CELLS // len(variances)))
-            ):
-                r, removed = np.nan_to_num(self.values[rows] - moments.means[k]), self.removed[rows, None]
-                share = removed / moments.counts.sum()
-                own = share * r**2 / variances / np.maximum(1 - removed / moments.counts[k], 0.01)
-                pull = factor.solve(r, factor.slot(k))
-                growth = (pull**2 * variances * ((1 - share) / np.maximum(1 - own, 0.01) - 1)).sum(axis=1)
-                relief[rows] += (
-                    model.covariances.shrinkage * growth / np.maximum((pull * r).sum(axis=1), _TINY)
-                )
-        return relief
 
 
 def tails_of(heaviness: float) -> float | None:

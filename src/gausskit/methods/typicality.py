@@ -32,6 +32,8 @@ class Typicality:
     """The expected squared distance for each cell, before allowing for the error in the covariance."""
     leverage: Floats
     """That allowance, for each cell."""
+    sampled: Floats
+    """The share of the directions that the rows, not the target, decide. Only there do gaps lessen it."""
     freedom: Floats
     """The numerator's degrees of freedom for each cell."""
 
@@ -51,9 +53,8 @@ class Typicality:
         leverage = (1 - shrinkage) / degrees * (2 / n_columns if model.recipe.diagonal else mean_ratio)
         evenness = mean_ratio**2 * n_columns / np.maximum((ratios**2).sum(axis=1), 1e-18)
         exact = shrinkage == 0 and not model.recipe.diagonal
-        return cls(
-            model, calibration, exact, degrees[:, None], unit[:, None], leverage[:, None], evenness[:, None]
-        )
+        columns = degrees, unit, leverage, (1 - shrinkage) * mean_ratio, evenness
+        return cls(model, calibration, exact, *(values[:, None] for values in columns))
 
     def p_values(self, rows: Rows) -> Floats:
         """The p-value of each row in the class that suits it best."""
@@ -71,7 +72,9 @@ class Typicality:
 
     def _relative(self, measures: Measures) -> Floats:
         """Squared distances over their expected size."""
-        remainder = 1 - self.leverage * measures.dimensions + self.exact / self.degrees
+        n_columns = len(self.model.space.kept)
+        cells = n_columns - self.sampled * (n_columns - measures.dimensions)
+        remainder = 1 - self.leverage * cells + self.exact / self.degrees
         expected = self.unit * np.maximum(measures.dimensions, 1) / np.maximum(remainder, 1e-6)
         return measures.distances / expected
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gausskit.core.blocks import add_up, squared_norms
+from gausskit.core.blocks import add_up, squared_norms, sums_by
+from gausskit.core.labels import encode
 from gausskit.core.messages import printable
 from gausskit.core.types import Floats, Indices, Labels
 from gausskit.stats.table import Table
@@ -19,10 +20,9 @@ def log_losses(posteriors: Floats, truth: Indices) -> Floats:
     return -np.log(np.maximum(posteriors[np.arange(len(truth)), truth], _LEAST_PROBABILITY))
 
 
-def confusion_counts(truth: Indices, decisions: Indices, weights: Floats | None, n_classes: int) -> Floats:
-    """The weight of the rows of each true class (row) given each prediction (column)."""
-    pairs = truth.astype(np.intp) * n_classes + decisions
-    return np.bincount(pairs, weights, n_classes**2).reshape(n_classes, n_classes).astype(float)
+def _totals(keys: Indices, weights: Floats) -> tuple[Indices, Floats]:
+    distinct, where = encode(keys)
+    return distinct, sums_by(where, weights, len(distinct))
 
 
 def wilson_interval(rate: Floats | float, n: Floats | float) -> tuple[Floats, Floats]:
@@ -34,8 +34,11 @@ def wilson_interval(rate: Floats | float, n: Floats | float) -> tuple[Floats, Fl
 
 @dataclass(frozen=True)
 class Scorecard:
+    """`weights[i]` is that of the rows whose true class and prediction are `divmod(pairs[i], K)`."""
+
     classes: Labels
-    confusion: Floats
+    pairs: Indices
+    weights: Floats
     losses: Floats
     """The weighted sums of the log-loss and the Brier score."""
 
@@ -45,20 +48,26 @@ class Scorecard:
     ) -> "Scorecard":
         briers = squared_norms(posteriors) - 2 * posteriors[np.arange(len(truth)), truth] + 1
         losses = np.array([weights @ log_losses(posteriors, truth), weights @ briers])
-        return cls(classes, confusion_counts(truth, decisions, weights, len(classes)), losses)
+        return cls(classes, *_totals(truth.astype(np.intp) * len(classes) + decisions, weights), losses)
 
     @classmethod
     def total(cls, parts: Sequence["Scorecard"]) -> "Scorecard":
-        confusion, losses = zip(*((part.confusion, part.losses) for part in parts))
-        return cls(parts[0].classes, add_up(confusion), add_up(losses))
+        pairs, weights, losses = zip(*((part.pairs, part.weights, part.losses) for part in parts))
+        return cls(parts[0].classes, *_totals(np.concatenate(pairs), np.concatenate(weights)), add_up(losses))
+
+    @property
+    def confusion(self) -> Floats:
+        """The weight of each true class (row) given each prediction (column)."""
+        size = len(self.classes)
+        return sums_by(self.pairs, self.weights, size**2).reshape(size, size)
 
     @property
     def n(self) -> float:
-        return float(self.confusion.sum())
+        return float(self.weights.sum())
 
     @property
     def error(self) -> float:
-        return max(0.0, float(self.n - self.confusion.trace()) / self.n)
+        return float(self.weights @ np.not_equal(*np.divmod(self.pairs, len(self.classes))) / self.n)
 
     @property
     def log_loss(self) -> float:
@@ -69,9 +78,13 @@ class Scorecard:
         return float(self.losses[1] / self.n)
 
     def by_class(self) -> Table:
-        rows, right = self.confusion.sum(axis=1), self.confusion.diagonal()
+        size, (truth, decisions) = len(self.classes), np.divmod(self.pairs, len(self.classes))
+        rows, right = (
+            sums_by(truth, self.weights, size),
+            sums_by(truth, self.weights * (truth == decisions), size),
+        )
         with np.errstate(invalid="ignore"):
-            rates = {"recall": right / rows, "precision": right / self.confusion.sum(axis=0)}
+            rates = {"recall": right / rows, "precision": right / sums_by(decisions, self.weights, size)}
         return Table("By class", {"class": self.classes, "rows": rows} | rates)
 
     def matrix(self) -> Table:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from gausskit.core.messages import counted, name_columns
 from gausskit.core.model import Model, require_classes
 from gausskit.core.moments import ClassMoments
@@ -39,10 +41,16 @@ class Study:
     @classmethod
     def from_source(cls, source: Source, form: Form) -> "Study":
         tally = tally_of(source, form)
+        if tally.incomplete is not None and len(tally.moments.classes) < 2:
+            absent = np.isnan(tally.incomplete.values).mean(axis=0)
+            raise ValueError(
+                "The tests need complete rows from two classes or more. "
+                f"The emptiest is {name_columns(tally.moments.names, [absent.argmax()])}."
+            )
         return cls(with_typed_labels(tally.moments, source), tally.n_incomplete)
 
     def __post_init__(self) -> None:
-        if self.n_incomplete and (self.between_df < 1 or self.within_df < 1):
+        if self.n_incomplete and self.within_df < 1:
             raise ValueError(f"Only {self.n_rows:g} rows are complete, and the tests can use no others.")
         require_classes(self.moments)
         if self.within_df < 1:
@@ -76,8 +84,7 @@ class Study:
         if model.space.scarce:
             raise ValueError(
                 f"{counted(self.n_rows, 'complete row')} are too few to estimate the covariance of "
-                f"{counted(len(model.space.kept), 'column')}. Per-variable F tests and stepwise selection "
-                "still apply."
+                f"{counted(len(model.space.kept), 'column')}. Tests of single variables still apply."
             )
         if model.space.separating:
             where = name_columns(self.moments.names, model.space.separating)

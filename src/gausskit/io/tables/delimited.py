@@ -67,15 +67,18 @@ class DelimitedText:
                 data = block.removeprefix(_BYTE_ORDER_MARK.encode())
                 count = _count(data, "\n")
                 places: Sequence[int] = range(line, line + count)
-                frame = self._parse_regular(data, count, typed)
+                frame, skipped = self._parse_regular(data, count, typed), 0
                 if frame is None:
                     rows = list(self._rows(io.StringIO(data.decode()).readlines(), text, first_line=line))
                     frame, places = self.layout.frame(rows, self.unit)
+                    skipped = sum(len(row) > 1 for _, row in rows) - len(places) if frame.width > 1 else 0
                     last_line, last_row = rows[-1]  # a quoted cell may have run on beyond the block
                     count = last_line + 1 + "".join(last_row).count("\n") - line
                 line += count
                 series = frame.get_columns()
-                yield Cells({column: series[column] for column in columns}, places, file.tell() / total)
+                yield Cells(
+                    {column: series[column] for column in columns}, places, file.tell() / total, skipped
+                )
 
     @contextmanager
     def _open(self) -> Iterator[tuple[TextIO, BinaryIO]]:

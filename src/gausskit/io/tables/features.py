@@ -13,8 +13,9 @@ from gausskit.io.tables.names import quoted_list
 
 _SAVED_INDEX = re.compile(r"unnamed 1|Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1")
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|rowid)|index|idx|row[\W_]?names?)|.*[a-z](Id|ID)|.*[序编編][号號]"
+    r"(?i:(.*[\W_])?(id|rowid)|id[\W_].*|(sample|subject|patient)id|row[\W_]?names?)|.*[a-z](Id|ID)|.*[序编編][号號]"
 )
+_INDEX = re.compile(r"(?i)index|idx")
 _COUNTER = re.compile(
     r"(?i)(.*[\W_])?(no|nr|num|number|#)\.?|(row|sample|record)[\W_]?(index|idx|n[a-z]*)|[n№][°º]?"
     r"|s\.?no?\.?|row|obs|observation|case|record|serial|sample|specimen|subject|patient|participant"
@@ -45,6 +46,7 @@ class _Kind(Enum):
     TEXT = "text, not numbers"
     NOTHING = "no values"
     ROW_NUMBERS = "row numbers"
+    IDENTIFIERS = "identifiers"
 
 
 def choose_features(
@@ -61,11 +63,11 @@ def choose_features(
         if kinds[name] is not _Kind.NUMBERS:
             if as_text(cells).filter(np.isinf(values)).n_unique() <= 1:  # empty so far, or "not measured"
                 unsettled.append(name)
+        elif _IDENTIFIER.fullmatch(name) and np.array_equal(values, values.round(), equal_nan=True):
+            kinds[name] = _Kind.IDENTIFIERS
         elif (values == values.round()).all():
             from_start = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-            if _SAVED_INDEX.fullmatch(name) or (
-                _IDENTIFIER.fullmatch(name) and len(set(values)) == len(values)
-            ):
+            if _SAVED_INDEX.fullmatch(name) or (_INDEX.fullmatch(name) and len(set(values)) == len(values)):
                 kinds[name] = _Kind.ROW_NUMBERS
             elif _COUNTER.fullmatch(name) if has_header else (name == "1" and from_start):
                 kinds[name] = _Kind.ROW_NUMBERS
@@ -75,7 +77,7 @@ def choose_features(
     _settle(kinds, unsettled, survey)
 
     notes = []
-    for kind in (_Kind.ROW_NUMBERS, _Kind.TEXT, _Kind.NOTHING):
+    for kind in (_Kind.ROW_NUMBERS, _Kind.IDENTIFIERS, _Kind.TEXT, _Kind.NOTHING):
         if names := [name for name in kinds if kinds[name] is kind]:
             notes.append(f"Left out {quoted_list(names)}: {kind.value} (--columns overrides this).")
     if counting:

@@ -39,6 +39,12 @@ def find_names(wanted: Sequence[str], names: Sequence[str], kind: str = "column"
     return list(found)
 
 
+def unmatched(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Return the names that are not among `known`, whatever their letter case."""
+    folded = set(map(_fold, known))
+    return [name for name in names if _fold(name) not in folded]
+
+
 def quoted_list(names: Sequence[str], conjunction: str = "and", limit: int = 10) -> str:
     """Quote names for a sentence: 'a', 'b' and 3 more."""
     shown = [quoted(name) for name in names[:limit]]

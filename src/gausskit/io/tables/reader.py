@@ -26,6 +26,7 @@ class Cells:
     columns: dict[int, pl.Series]  # by position in the file, of any type
     places: Sequence[int]  # the line or row number of each row, for messages
     done: float  # the share of the file read so far
+    skipped: int = 0  # rows that had every cell, but all of them empty
 
 
 class Reader(Protocol):

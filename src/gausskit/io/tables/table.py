@@ -14,10 +14,11 @@ from functools import partial
 
 import polars as pl
 
+from gausskit.core.messages import counted
 from gausskit.io.tables.cells import NumberFormat, as_text
 from gausskit.io.tables.delimited import DelimitedText
 from gausskit.io.tables.features import Stretch, choose_features
-from gausskit.io.tables.names import find_names
+from gausskit.io.tables.names import find_names, quoted_list, unmatched
 from gausskit.io.tables.parquet import Parquet
 from gausskit.io.tables.reader import BATCH_BYTES, Cells, Options, Reader
 from gausskit.io.tables.workbook import Workbook
@@ -65,6 +66,8 @@ class Table:
         for file in self._files:
             prefix = f"{file.name}: " if len(paths) > 1 else ""
             self._add_notes(prefix + note for note in file.reader.layout.notes)
+            if extra := unmatched(file.reader.layout.names, self.names):
+                self._add_notes([f"{prefix}Left out {quoted_list(extra)}, which the first file lacks."])
 
     def features(self, exclude: Sequence[str] = ()) -> list[str]:
         """Return the columns that hold measurements, other than `exclude`, and note those left out."""
@@ -91,15 +94,17 @@ class Table:
         positions = [(file.find(numbers), file.find(texts)) for file in self._files]
         total, before, empty = sum(file.size for file in self._files), 0, True
         for file, (number_columns, text_columns) in zip(self._files, positions):
-            columns = sorted({*number_columns, *text_columns})
+            columns, skipped = sorted({*number_columns, *text_columns}), 0
             for batch in file.batches(columns, set(number_columns) - set(text_columns), BATCH_BYTES):
-                empty = False
+                empty, skipped = False, skipped + batch.skipped
                 yield Chunk(
                     _frame(numbers, file.numbers(batch, number_columns)),
                     _frame(texts, [as_text(batch.columns[column]) for column in text_columns]),
                     (before + batch.done * file.size) / total,
                 )
             before += file.size
+            if skipped:
+                self._add_notes([f"Skipped {counted(skipped, 'row')} of {file.name} with every cell empty."])
         if empty and not self._is_part:
             raise self._no_rows()
 

@@ -31,8 +31,12 @@ class Workbook:
         step = max(1, size // (_CELL_BYTES * width))
         for start in range(0, height, step):
             series, stop = self._frame.slice(start, step).get_columns(), min(start + step, height)
+            skipped = 0 if start else self._places[-1] - self._places[0] + 1 - height
             yield Cells(
-                {column: series[column] for column in columns}, self._places[start:stop], stop / height
+                {column: series[column] for column in columns},
+                self._places[start:stop],
+                stop / height,
+                skipped,
             )
 
     def _spelling(self, cell: object) -> str:

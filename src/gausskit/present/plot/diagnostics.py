@@ -18,7 +18,7 @@ from gausskit.io.sources import schema_of
 from gausskit.io.spelling import match_labels
 from gausskit.present.plot import style
 from gausskit.present.plot.marks import Drawn, fitted_of
-from gausskit.stats.scorecard import confusion_counts, wilson_interval
+from gausskit.stats.scorecard import wilson_interval
 
 _QQ_ROWS = 2**20
 _QQ_POINTS = 600
@@ -72,7 +72,7 @@ def confusion(y: Any, predicted: Any, sample_weight: Any = None, ax: Axes | None
     used = np.bincount(np.r_[truth, decisions], minlength=len(classes)) > 0
     style.refuse_crowd(size := int(used.sum()))
     places = used.cumsum() - 1
-    counts = confusion_counts(places[truth], places[decisions], sample_weight, size)
+    counts = np.bincount(places[truth] * size + places[decisions], sample_weight, size**2).reshape(size, size)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
     ax, labels = style.canvas(ax), [style.shown(label) for label in classes[used]]

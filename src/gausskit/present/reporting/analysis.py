@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from gausskit.core.densities import Measures
 from gausskit.core.model import Model
 from gausskit.core.recipe import Recipe
 from gausskit.core.rows import Batch, Source
 from gausskit.core.types import Floats, Indices
+from gausskit.methods.fairness import without_twins
 from gausskit.methods.fitting import Fitted, fit
-from gausskit.methods.leave_one_out import held_out_measures, posteriors_from
+from gausskit.methods.leave_one_out import Outcome, leave_one_out
 from gausskit.methods.sample import Sample, merge_samples
 from gausskit.methods.typicality import Typicality
 from gausskit.stats import Table, TestResult, box_m, f_tests, stepwise, wilks
@@ -29,6 +29,7 @@ _RECIPES = {LDA: Recipe(), NAIVE: Recipe(0.0, diagonal=True), QDA: Recipe(0.0), 
 """From the simplest to explain to the most flexible."""
 
 _MOST_ROWS = 10_000
+_MOST_CLASSES = 200
 
 
 class Unavailable(NamedTuple):
@@ -49,13 +50,13 @@ class Candidate:
     name: str
     fitted: Fitted
     rows: Batch
-    measures: Measures
+    outcome: Outcome
     evidence: float
     """How many rows an average over `rows` is worth."""
 
     @cached_property
     def posteriors(self) -> Floats:
-        return posteriors_from(self.fitted.model, self.measures)
+        return self.outcome.posteriors
 
     @cached_property
     def decisions(self) -> Indices:
@@ -103,26 +104,37 @@ class Analysis:
 
     source: Source
     sample: Sample
+    repeated: float
+    """The share of the rows that repeat an earlier one."""
     candidates: dict[str, Candidate | Unavailable]
     study: Study | Unavailable
 
     @classmethod
     def of(cls, source: Source) -> "Analysis":
-        sample = source.reduce(_sample, merge_samples)
-        rows = sample.batch()
-        as_given, weights = replace(rows, weights=sample.weights), rows.frequencies
-        source = rows if sample.whole else source
-        # Kish's count, since uneven weights waste some rows; but a weight of 2 is two rows.
-        copies = np.maximum(sample.weights, 1)
+        drawn = source.reduce(_sample, merge_samples)
+        if len(drawn.classes) > _MOST_CLASSES:
+            raise ValueError(
+                f"A report takes at most {_MOST_CLASSES} classes, and there are {len(drawn.classes):,}. "
+                "Check that the target is not a measurement."
+            )
+        source = drawn.batch() if drawn.whole else source
+        sample, copies = without_twins(drawn, max(1, len(drawn.codes) / drawn.weights.sum()))
+        rows, copies = sample.batch(), np.maximum(copies, 1)
+        # Kish's count, since uneven weights waste some rows.
+        evidence = rows.frequencies.sum() ** 2 / (rows.frequencies**2 / copies).sum()
 
         def candidate(name: str) -> Candidate:
-            fitted = fit(source, _RECIPES[name], tuned=name == TUNED)
-            measures = held_out_measures(fitted.model, as_given)
-            return Candidate(name, fitted, rows, measures, weights.sum() ** 2 / (weights**2 / copies).sum())
+            fitted, as_given = (
+                fit(source, _RECIPES[name], tuned=name == TUNED),
+                replace(rows, weights=sample.weights),
+            )
+            outcome = leave_one_out(fitted.model, as_given, sample.weights / copies, sample.offered)
+            return Candidate(name, fitted, rows, outcome, evidence)
 
         lda = candidate(LDA)  # whatever stops LDA is a fault in the data, and stops the report
         others = {name: attempt(partial(candidate, name)) for name in (NAIVE, QDA, TUNED)}
-        return cls(source, sample, {LDA: lda} | others, attempt(lambda: Study.from_source(source, "pooled")))
+        study = attempt(lambda: Study.from_source(source, "pooled"))
+        return cls(source, sample, 1 - len(sample.codes) / len(drawn.codes), {LDA: lda} | others, study)
 
     @property
     def lda(self) -> Candidate:
@@ -179,8 +191,8 @@ class Analysis:
     @cached_property
     def typicality(self) -> Floats:
         """Each row's p-value in the class that suits it best, when left out of the recommended model."""
-        best = self.recommended
-        return Typicality.of(best.fitted.model).tail_areas(best.measures).max(axis=0)
+        model, measures = self.recommended.outcome
+        return Typicality.of(model).tail_areas(measures).max(axis=0)
 
     @property
     def atypical(self) -> Indices:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gausskit.core.messages import counted, printable
+from gausskit.core.messages import counted, percent, printable
 from gausskit.methods.tuning import in_words
 from gausskit.present.reporting.analysis import LDA, NAIVE, QDA, TUNED, Analysis, Candidate, Unavailable
 
@@ -14,6 +14,8 @@ _GRADES = ((0.1, "very well"), (0.35, "well"), (0.75, "moderately well"), (np.in
 
 _OPTIONS = {LDA: "lda", NAIVE: "naive", QDA: "qda", TUNED: "auto"}
 _FEW_ROWS = 20
+_FEW_REPEATS = 0.05
+_LEAKY = 0.002
 _BOX_LEVEL = 0.001
 """Box's test is so sensitive that it is customary to read it at this level."""
 
@@ -44,13 +46,14 @@ def _separation(analysis: Analysis) -> list[str]:
     # Three standard errors, since the best of several models has had more than one chance to look good.
     beats_guessing = best.error + 1.5 * (high - best.error) < guessing
     grade = next(words for ceiling, words in _GRADES if best.error < ceiling * max(guessing, 1e-300))
-    verdict = (
-        f"separate {grade}" if beats_guessing else "cannot be told apart clearly better than by guessing"
-    )
+    verdict = f"separate {grade}"
+    if not beats_guessing:
+        differ = not isinstance(analysis.wilks, Unavailable) and analysis.wilks.pvalue < 1e-4
+        verdict = "differ, but overlap widely" if differ else "cannot be told apart better than by guessing"
     said = [
         f"The {len(moments.classes)} classes {verdict}. Expect {title_of(best)} to misclassify "
-        f"{best.error:.1%} of new rows (95% interval {low:.1%} to {high:.1%}), against {guessing:.1%} for "
-        "always naming the commonest class."
+        f"{percent(best.error)} of new rows (95% interval {percent(low)} to {percent(high)}), against "
+        f"{percent(guessing)} for always naming the commonest class."
     ]
     swaps = np.triu(best.card.confusion + best.card.confusion.T, 1)
     if len(swaps) > 2 and swaps.max() > 1:
@@ -127,7 +130,19 @@ def _doubts(analysis: Analysis) -> list[str]:
     if len(small := moments.classes[moments.sizes < _FEW_ROWS]):
         said.append(f"There are under {_FEW_ROWS} rows of {some(small)}, so results there are uncertain.")
     if len(missed := moments.classes[2 * card.confusion.diagonal() < card.confusion.sum(axis=1)]):
-        said.append(f"Most rows of {some(missed)} are misclassified.")
+        rare = moments.counts[np.isin(moments.classes, missed)].min() < moments.counts.max() / 3
+        advice = " A rare class loses close calls; if it matters as much, fit with --priors equal."
+        said.append(f"Most rows of {some(missed)} are misclassified.{advice if rare else ''}")
+    tests = analysis.f_tests
+    if isinstance(analysis.wilks, Unavailable):
+        said.append(f"The separation could not be tested. {analysis.wilks.reason}")
+    elif not isinstance(tests, Unavailable) and len(leaks := tests["variable"][tests["Wilks"] < _LEAKY]):
+        said.append(f"The class all but fixes {some(leaks)}. Check that it does not leak the label.")
+    if analysis.repeated > _FEW_REPEATS:
+        said.append(
+            f"{percent(analysis.repeated)} of the rows repeat an earlier one. If those are not separate "
+            "cases, the p-values are too small."
+        )
     if incomplete := 100 * np.isnan(analysis.sample.values).any(axis=1).mean():
         said.append(
             f"{incomplete:.3g}% of the rows have missing cells. The models use every row, which is sound "

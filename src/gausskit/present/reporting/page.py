@@ -35,7 +35,7 @@ def report(
     """
     if y is None:
         raise ValueError("y is needed: the class of each row.")
-    source = as_source(X, y, sample_weight)
+    source = as_source(X, y, sample_weight, numbered=True)
     page = Report.of(Analysis.of(source), title, target_name(y), getattr(source, "notes", ()))
     if path is not None:
         page.save(path)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gausskit import stats
 from gausskit.core.blocks import squared_norms
-from gausskit.core.messages import counted
+from gausskit.core.messages import counted, percent
 from gausskit.core.types import Indices
 from gausskit.methods.parameters import set_aside
 from gausskit.present import plot
@@ -21,7 +21,6 @@ from gausskit.stats import Table
 
 _MOST_ROWS = 20
 _MOST_VARIATES = 4
-_MOST_CLASSES = 100
 
 
 def sections(analysis: Analysis, reading_notes: Sequence[str]) -> dict[str, list[Part]]:
@@ -45,7 +44,7 @@ def _data(analysis: Analysis) -> Iterator[Part]:
             f"of normality come from {len(sample.codes):,} of them, spread evenly through each class."
         )
     sizes = {"class": moments.classes, "rows": moments.counts, "%": 100 * moments.counts / n}
-    yield Table("Classes", sizes).head(_MOST_CLASSES)
+    yield Table("Classes", sizes)
     between = squared_norms((moments.means - moments.grand_mean).T * np.sqrt(moments.counts))
     spread, empty = np.sqrt((moments.scatter.diagonals.sum(axis=0) + between) / n), moments.low > moments.high
     figures = {"mean": moments.grand_mean, "sd": spread, "least": moments.low, "greatest": moments.high}
@@ -69,8 +68,8 @@ def _models(analysis: Analysis) -> Iterator[Part]:
     best, rows = analysis.recommended, analysis.recommended.rows
     columns = {
         "model": [f"{found.name} ✓" if found is best else found.name for found in usable],
-        "error": [f"{found.error:.1%}" for found in usable],
-        "95% interval": ["{:.1%} to {:.1%}".format(*found.interval) for found in usable],
+        "error": [percent(found.error) for found in usable],
+        "95% interval": [" to ".join(map(percent, found.interval)) for found in usable],
         "log-loss ± std error": [f"{f.card.log_loss:.3f} ± {f.standard_error(f.losses):.3f}" for f in usable],
     }
     notes = [f"{found.name}: {note}" for found in usable[1:] for note in found.fitted.model.covariances.notes]
@@ -90,12 +89,14 @@ def _confusion(analysis: Analysis) -> Iterator[Part]:
     draw = partial(plot.confusion, rows.classes[rows.codes], rows.classes[best.decisions], rows.weights)
     yield picture("Confusion matrix", f"Leave-one-out predictions of {findings.title_of(best)}.", draw)
     note = "Recall is the share of a class that is found; precision, of its predictions that are right."
-    yield replace(best.card.by_class(), notes=[note]).head(_MOST_CLASSES)
+    yield replace(best.card.by_class(), notes=[note])
 
 
 def _variates(analysis: Analysis) -> Iterator[Part]:
     yield "Canonical variates are the mixes of variables that best separate the classes, the strongest first."
-    drawn = Drawn(analysis.sample.thinned(MOST_POINTS).batch(), analysis.sample.offered)
+    drawn = Drawn(
+        analysis.sample.select(analysis.sample.thinning(MOST_POINTS)).batch(), analysis.sample.offered
+    )
     shape = "" if len(analysis.model.classes) == 2 else "Each ellipse holds about 90% of its class. "
     caption = f"{shape}One unit is one standard deviation within a class."
     yield picture("Canonical plot", caption, partial(plot.canonical, analysis.lda.fitted, drawn, None))
@@ -132,7 +133,7 @@ def _assumptions(analysis: Analysis) -> Iterator[Part]:
     if tests:
         skewness, kurtosis, p = np.transpose([[*test["value"], test.pvalue] for test in tests.values()])
         columns = {"class": list(tests), "skewness chi-square": skewness, "kurtosis z": kurtosis, "p": p}
-        yield Table("Mardia's test of normality in each class", columns).head(_MOST_CLASSES)
+        yield Table("Mardia's test of normality in each class", columns)
     if untested := [label for label in results if label not in tests]:
         yield Unavailable(f"Too few complete rows to test the normality of {findings.some(untested)}.")
     drawn = Drawn(analysis.lda.rows, analysis.sample.offered)
@@ -142,7 +143,7 @@ def _assumptions(analysis: Analysis) -> Iterator[Part]:
 
 def _rows(analysis: Analysis) -> Iterator[Part]:
     best, sample = analysis.recommended, analysis.sample
-    yield f"Rows count from 1, below the header. Each is left out of {findings.title_of(best)} in turn."
+    yield f"Rows of data count from 1. Each is left out of {findings.title_of(best)} in turn."
 
     def identify(rows: Indices) -> dict[str, Any]:
         return {"row": sample.positions[rows] + 1, "class": sample.classes[sample.codes[rows]].astype(object)}
