@@ -109,3 +109,22 @@ def test_many_classes_of_two_rows():
     accuracy = model.score(X[200:], y[200:])
     assert accuracy > gk.LDA().fit(X[:200], y[:200]).score(X[200:], y[200:]) - 0.01
     assert model.estimated_error_ > 1 - accuracy - 0.03
+
+
+def test_oversampling_beyond_the_scoring_sample_does_not_fool_it():
+    rng = np.random.default_rng(0)
+    rows = np.r_[np.arange(5000), rng.integers(5000, 5040, 5000)]
+    assert gk.AutoGDA().fit(rng.normal(size=(5040, 20))[rows], rows >= 5000).estimated_error_ > 0.4
+
+
+def test_classes_of_one_repeated_row():
+    X, y = np.repeat([[0.0], [1.0]], 20, axis=0), np.repeat([0, 1], 20)
+    model = gk.AutoGDA().fit(X, y)
+    assert model.score(X, y) == 1 and model.estimated_error_ == 0
+    assert "misclassify 0.0%" in str(gk.report(X, y))
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_tiny_class_does_not_claim_every_stranger(make, size):
+    model = make(shrinkage=0.1).fit(*blobs((40, 40, size)))
+    assert model.typicality([[900, 0, -500, 0]]) < 1e-4 < model.typicality(model.means_[2:] + 0.5)

@@ -126,6 +126,8 @@ def test_update_finds_respelled_classes_and_remembers_the_weights(cli):
     FRAME.assign(group=CODES * 1.0, w=2).to_csv("a.csv", index=False)
     FRAME.assign(group=CODES + 1, w=3).to_csv("b.csv", index=False)
     cli("fit a.csv --target group --weights w --model lda -o m.gk")
+    cli("fit b.csv --target group --weights w --model lda -o b.gk")
+    assert "4 classes" in cli("merge m.gk b.gk -o both.gk").out
     outcome = cli("update m.gk b.csv --priors equal")
     assert "650 rows" in outcome.out and "Added class '3'" in outcome.err
     assert list(gk.load("m.gk").classes_) == ["0.0", "1.0", "2.0", "3"]
@@ -138,12 +140,12 @@ def test_a_header_of_numbers_is_known_by_the_models_names(cli):
 
 
 def test_nothing_is_left_out_in_silence(cli):
-    frame = FRAME.assign(Id=[1, 1, np.nan, *range(127)])
+    frame = FRAME.assign(Id=[1, 1, np.nan, *range(127)], has_id=FRAME.index % 2)
     frame.iloc[7] = np.nan
     frame.to_csv("a.csv", index=False)
     frame.assign(extra=frame.a).to_excel("b.xlsx", index=False)
     outcome = cli("fit a.csv b.xlsx --target group -o m.gk")
-    assert "258 rows, 4 columns" in outcome.out
+    assert "258 rows, 5 columns" in outcome.out
     for words in "'Id': identifiers", "Left out 'extra'", "Skipped 1 row of a.csv", "Skipped 1 row of b.xlsx":
         assert words in outcome.err
 

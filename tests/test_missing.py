@@ -127,3 +127,27 @@ def test_wide_data_with_gaps_keeps_its_variances():
     rows = with_gaps(np.random.default_rng(0).normal(size=(50, 1000)), 0.3, seed=1)
     with pytest.warns(gk.RegularizedWarning, match="class means"):
         close(gk.Gaussian.fit(rows, unbiased=True).variances.mean(), 1, 0.02)
+
+
+@pytest.mark.parametrize("far", [0, 1e6])
+def test_many_classes_with_one_covariance_are_marginalised_exactly(far):
+    train, y = blobs((30,) * 12, 5)
+    train[y == 0] += far
+    queries = with_gaps(train[y > 0], 0.4)
+    close(gk.LDA().fit(train, y).predict_proba(queries), posteriors(*literal_fit(train, y), queries), 1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
+def test_a_column_that_a_finished_fit_never_saw_stays_aside():
+    model = gk.LDA(shrinkage=0.5, target="range").fit(np.column_stack([FULL, FULL[:, 0] * np.nan]), Y)
+    later = np.column_stack([FULL, 100 + FULL[::-1, 0]])
+    expected = gk.LDA(shrinkage=0.5, target="range").fit(FULL, Y).predict_proba(FULL)
+    close(model.partial_fit(later, Y).predict_proba(later), expected)
+
+
+@pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
+def test_empty_columns_change_neither_leave_one_out_nor_the_tests():
+    padded = np.column_stack([X, np.full((len(X), 5), np.nan)])
+    close(gk.leave_one_out(gk.LDA(), padded, Y), gk.leave_one_out(gk.LDA(), X, Y), 1e-7)
+    close(gk.stats.wilks(padded, Y).statistic, gk.stats.wilks(X, Y).statistic)
+    close(gk.stats.mardia(padded).statistic, gk.stats.mardia(X).statistic)

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gausskit.core.blocks import squared_norms
-from gausskit.core.distances import Kernel, distance_kernel
-from gausskit.core.factor import Factor
+from gausskit.core.blocks import BLOCK_CELLS, slices, squared_norms
+from gausskit.core.distances import Kernel, LinearScores, distance_kernel
+from gausskit.core.factor import DenseFactor, Factor
 from gausskit.core.gaps import find_gaps
 from gausskit.core.mapping import Block, map_blocks
 from gausskit.core.rows import Rows
 from gausskit.core.types import Floats, Indices
 
+_MANY_CLASSES = 4
 _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
 
@@ -78,13 +79,43 @@ class Densities:
         return Measures(distances, log_dets, dimensions)
 
     def measure_carefully(self, values: Floats) -> Measures:
-        """Measure class by class, marginalising missing cells."""
-        distances, log_dets = np.empty((2, len(self.means), len(values)))
-        for k, (z, log_det) in enumerate(self.deviations(values)):
-            distances[k], log_dets[k] = squared_norms(self.factor.whiten(z, self.factor.slot(k))), log_det
+        """Measure with missing cells marginalised."""
+        if (linear := self._shared_slopes) is not None:
+            distances, log_dets = self._measure_together(values, linear)
+        else:
+            distances, log_dets = np.empty((2, len(self.means), len(values)))
+            for k, (z, log_det) in enumerate(self.deviations(values)):
+                distances[k], log_dets[k] = squared_norms(self.factor.whiten(z, self.factor.slot(k))), log_det
         dimensions = np.count_nonzero(~np.isnan(values), axis=1).astype(float)
         log_dets[:, dimensions == 0] = 0
         return Measures(np.where(np.isnan(distances), np.inf, distances), log_dets, dimensions)
+
+    @cached_property
+    def _shared_slopes(self) -> LinearScores | None:
+        """For many classes that share a dense covariance, and lie near enough for sums not to cancel."""
+        if len(self.means) < _MANY_CLASSES or not (
+            isinstance(self.factor, DenseFactor) and self.factor.shared
+        ):
+            return None
+        linear = LinearScores(self.means, self.factor)
+        return None if linear.remote else linear
+
+    def _measure_together(self, values: Floats, linear: LinearScores) -> tuple[Floats, Floats]:
+        """Fill each row once, about the centre.
+
+        A fill of its own would bring class k nearer by s' C s, where s holds its slopes on the missing
+        cells and C is their conditional covariance.
+        """
+        missing = np.isnan(values)
+        gaps, z = list(find_gaps(missing)), np.where(missing, 0, values - linear.centre)
+        log_dets, spreads = self.factor.fill(z, gaps)
+        distances = squared_norms(self.factor.whiten(z)) - 2 * linear.slopes @ z.T + linear.lengths[:, None]
+        for (rows, columns), spread in zip(gaps, spreads):
+            for part in slices(len(rows), max(1, 8 * BLOCK_CELLS // (len(self.means) * columns.shape[1]))):
+                slopes = linear.slopes.T[columns[part]]
+                distances[:, rows[part]] -= (slopes * (spread[part] @ slopes)).sum(axis=1).T[:, :, None]
+        distances[:, missing.all(axis=1)] = 0
+        return np.maximum(distances, 0), np.tile(log_dets, (len(self.means), 1))
 
     def deviations(self, values: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For each class, x - m_k with its missing cells at their conditional means, and the log dets."""

@@ -95,7 +95,7 @@ class DenseFactor(Factor):
 
     @cached_property
     def _roots(self) -> Floats:
-        return np.linalg.inv(self.whiteners.mT).mT
+        return np.linalg.inv(self.whiteners.mT).mT.astype(np.float64, copy=False)
 
     @cached_property
     def _precisions(self) -> Floats:

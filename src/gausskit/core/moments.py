@@ -74,6 +74,15 @@ class ClassMoments:
         as_rows = scatter.wide and form != "diagonal"
         return replace(self, scatter=replace(scatter, form=form) if as_rows else scatter.stored_as(form))
 
+    def following(self, earlier: Sequence["ClassMoments"]) -> "ClassMoments":
+        """These merged moments, where a column that an earlier fit never saw stays empty.
+
+        That fit's rows have no values there, and are gone, so EM cannot supply them.
+        """
+        parts = [_with_columns_of(self, part) for part in earlier if len(part.classes)]
+        empty = np.any([part.low > part.high for part in parts], axis=0)
+        return replace(self, low=np.where(empty, np.inf, self.low), high=np.where(empty, -np.inf, self.high))
+
     def relabel(self, labels: Labels) -> "ClassMoments":
         """The same moments under new, distinct labels, sorted again."""
         order, scatter = labels.argsort(), self.scatter

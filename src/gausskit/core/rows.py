@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -96,6 +97,22 @@ class SparseRows(Rows):
         return self.take(span)
 
 
+class BlankedRows(Rows):
+    """Other rows, with zeros in some columns."""
+
+    def __init__(self, rows: Rows, columns: Indices) -> None:
+        self.rows, self.columns = rows, columns
+        self.shape, self.names, self.first_row = rows.shape, rows.names, rows.first_row
+
+    def take(self, index: Indices) -> Floats:
+        values = self.rows.take(index)
+        values[:, self.columns] = 0
+        return values
+
+    def view(self, span: slice) -> Floats:
+        return self.take(np.arange(*span.indices(self.shape[0])))
+
+
 class Source(Protocol):
     """Labelled rows that can be read again and again: in memory, in files or on a cluster."""
 
@@ -130,6 +147,22 @@ class Batch:
         return Batch(
             rows, self.classes, self.codes[index], None if self.weights is None else self.weights[index]
         )
+
+
+class Adapted(NamedTuple):
+    """A source whose every batch is changed on the way."""
+
+    source: Source
+    change: Callable[[Batch], Batch]
+
+    def reduce(
+        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
+    ) -> Summary:
+        return self.source.reduce(partial(_after, self.change, summarise), merge)
+
+
+def _after(change: Callable[[Batch], Batch], summarise: Callable[[Batch], Summary], batch: Batch) -> Summary:
+    return summarise(change(batch))
 
 
 class Batches(NamedTuple):

@@ -105,7 +105,7 @@ class Scatter:
     def regression(self, known: Indices, unknown: Sequence[int] | Indices) -> Floats:
         """The within-class slopes (known, unknown) of some columns on others."""
         rows = self.pooled[known]
-        return np.linalg.solve(rows[:, known], rows[:, unknown])
+        return np.linalg.solve(rows[:, known], rows[:, unknown]).astype(np.float64, copy=False)
 
     def select(self, columns: Indices) -> "Scatter":
         values = self.values.take(columns, axis=1)

@@ -6,10 +6,11 @@ reported, for the caller to score in float64, which keeps the labels exactly tho
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from gausskit.core.blocks import slices, squared_norms
+from gausskit.core.blocks import add_up, slices, squared_norms
 from gausskit.core.distances import Triangular, layout_for, sum_of_squares
 from gausskit.core.types import Floats, Indices, Mask
 
@@ -25,11 +26,11 @@ class Screen:
         # Measuring each column by its own spread keeps any units within float32's range.
         self.centre, self.spreads, scale = kernel.centre, spreads, np.r_[1, spreads]
         scaled = [panel * scale[: panel.shape[2]] for panel in kernel.panels]
-        sizes = np.sqrt(sum(squared_norms(panel).sum(axis=1) for panel in scaled))
+        sizes = np.sqrt(add_up([squared_norms(panel).sum(axis=1) for panel in scaled]))
         # A dot product of length d errs by under sqrt(d) eps |u| |z| (Higham and Mary 2019).
         self.precision = np.sqrt(len(scale)) * float(np.finfo(np.float32).eps)
         self.blurs = self.precision * sizes[:, None]
-        panels = [panel.astype(np.float32) for panel in scaled]
+        panels: list[Any] = [panel.astype(np.float32) for panel in scaled]
         self.stages = [panels[part] for part in slices(len(panels), max(1, len(panels) // _STAGES))]
 
     def __call__(self, block: Floats, score: Callable[[Floats], Floats]) -> tuple[Indices, Mask]:

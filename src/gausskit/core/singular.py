@@ -97,6 +97,7 @@ def screen(moments: ClassMoments, unbiased: bool) -> Space:
     variances = family.variances
     noise = rounding_noise(moments, variances)
     flat = variances <= np.maximum(noise, LARGEST_VALUE**-2)
+    flat |= moments.low >= moments.high
     if not flat.any():
         if scatter.form == "diagonal" or scatter.wide:
             return Space(family, np.arange(n_features), noise, scatter.wide)
@@ -112,6 +113,7 @@ def _screen_singular(family: Family, variances: Floats, noise: Floats, flat: Mas
     refuse_tiny(moments)
     gaps = np.zeros(len(flat))
     gaps[flat] = _smallest_gaps(moments.means[:, flat], 4 * np.sqrt(noise[flat] + variances[flat]))
+    gaps[moments.low >= moments.high] = 0
     constant = flat & (gaps == 0)
     if constant.all():
         raise ValueError("Every column is constant, so there is nothing to fit.")

@@ -121,6 +121,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         model = self._model
         source = as_source(X, self._flat(y), sample_weight, self._state.schema)
         right, total = source.reduce(partial(_right_and_total, model), add_up)
+        if total == 0:
+            raise ValueError("There are no rows to score: the data is empty, or every sample weight is zero.")
         return float(right / total)
 
     def score_samples(self, X: Any) -> Any:

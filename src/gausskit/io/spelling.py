@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gausskit.core.labels import locate, narrow
 from gausskit.core.moments import ClassMoments, merge
 from gausskit.core.recipe import Recipe
-from gausskit.core.rows import Batch, Source, Summary
+from gausskit.core.rows import Adapted, Batch, Source
 from gausskit.core.types import Indices, Labels, Names
 from gausskit.methods.fitting import Fitted, fit, update
 
@@ -84,43 +84,36 @@ def learn_more(earlier: Fitted, source: Source) -> Fitted:
     if not getattr(source, "labels_are_text", False):
         return update(earlier, source)
     known = earlier.moments
-    fitted = update(replace(earlier, moments=_spelled(known)), _Respelled(source, known.classes, known.names))
+    source = Adapted(source, partial(_in_the_models_terms, known.classes, known.names))
+    fitted = update(replace(earlier, moments=known.relabel(as_text(known.classes))), source)
     return replace(fitted, moments=fitted.moments.relabel(from_text(fitted.moments.classes, known.classes)))
 
 
 def learn_together(lead: Fitted, results: Sequence[Fitted]) -> Fitted:
     """The fit to all the rows behind these results, under the recipe of `lead`."""
     parts = [result.moments for result in results]
-    if len({part.classes.dtype.kind for part in parts}) == 1:
+    if {part.classes.dtype.kind for part in parts} in ({"i"}, {"f"}):
         moments = merge(parts)
     else:
-        moments = merge([_spelled(part) for part in parts])
-        moments = moments.relabel(from_text(moments.classes))
+        known = lead.moments.classes
+        # Labels that one model tells apart stay apart.
+        labels = (
+            as_text(p.classes) if alike(p.classes) else _respelled(as_text(p.classes), known) for p in parts
+        )
+        moments = merge([part.relabel(own) for part, own in zip(parts, labels)])
+        moments = moments.relabel(from_text(moments.classes, known))
     notes = dict.fromkeys(note for result in results for note in result.em_notes)
-    return replace(lead, moments=moments, em_notes=tuple(notes))
+    return replace(lead, moments=moments.following(parts), em_notes=tuple(notes))
 
 
-def _spelled(moments: ClassMoments) -> ClassMoments:
-    return moments.relabel(as_text(moments.classes))
+def _respelled(labels: Labels, known: Labels) -> Labels:
+    """Text labels, in the spelling of the `known` classes that they match."""
+    positions = match_labels(labels, known)
+    return np.where(positions < 0, labels, as_text(known)[positions])
 
 
-class _Respelled(NamedTuple):
-    """A source of text labels, with a model's spelling of its classes and columns."""
-
-    source: Source
-    classes: Labels
-    names: Names
-
-    def reduce(
-        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
-    ) -> Summary:
-        return self.source.reduce(partial(_respell, summarise, self.classes, self.names), merge)
-
-
-def _respell(summarise: Callable[[Batch], Summary], known: Labels, names: Names, batch: Batch) -> Summary:
-    positions = match_labels(batch.classes, known)
-    classes, places = np.unique(
-        np.where(positions < 0, batch.classes, as_text(known)[positions]), return_inverse=True
-    )
+def _in_the_models_terms(known: Labels, names: Names, batch: Batch) -> Batch:
+    """A batch of text labels, with a model's spelling of its classes and columns."""
+    classes, places = np.unique(_respelled(batch.classes, known), return_inverse=True)
     batch.rows.names = names
-    return summarise(replace(batch, classes=classes, codes=narrow(places, len(classes))[batch.codes]))
+    return replace(batch, classes=classes, codes=narrow(places, len(classes))[batch.codes])

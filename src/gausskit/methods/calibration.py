@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gausskit.core.model import softmax
-from gausskit.core.types import Floats, Indices
+from gausskit.core.types import Floats, Indices, Mask
 
 _USUAL_SHARPNESS = -0.4
 """The prior's centre for log(1 / temperature): fitted Gaussian classes are nearly always overconfident."""
@@ -25,7 +25,7 @@ class Calibration(NamedTuple):
     offsets: Floats
     log_loss: Floats
     brier: Floats
-    wrong: Floats
+    wrong: Mask
 
 
 @dataclass(frozen=True)

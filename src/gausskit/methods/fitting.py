@@ -15,11 +15,13 @@ from gausskit.core.moments import ClassMoments, merge
 from gausskit.core.recipe import Recipe
 from gausskit.core.rows import Batch, Source
 from gausskit.core.scatter import Form
+from gausskit.core.types import Floats
 from gausskit.methods import tuning
 from gausskit.methods.canonical import Canonical
 from gausskit.methods.em import expected_moments
-from gausskit.methods.fairness import blindly_filled
+from gausskit.methods.fairness import blindly_filled, without_twins
 from gausskit.methods.sample import Sample, merge_samples
+from gausskit.methods.search import Search
 from gausskit.methods.tuning import Tuning
 from gausskit.methods.typicality import Typicality
 
@@ -125,25 +127,29 @@ def conclude(tally: Tally, recipe: Recipe, source: Source | None, final: bool = 
     """From a tally to a result. Without a `source` to read again, EM has only the tally's sample."""
     chosen = None
     if tally.sample is not None:
-        moments, sample = _tuning_data(tally, tally.sample)
+        moments, sample, copies = _tuning_data(tally, tally.sample)
         require_classes(moments)
-        recipe, chosen = tuning.tune(moments, sample, recipe, final)
+        recipe, chosen = tuning.tune(Search(moments, sample, copies), recipe, final)
     moments, notes = tally.settle(recipe, source)
     return Fitted(moments, recipe, chosen, notes, final)
 
 
-def _tuning_data(tally: Tally, sample: Sample) -> tuple[ClassMoments, Sample]:
-    """The moments that the search downdates, and the rows that it takes out of them."""
+def _tuning_data(tally: Tally, drawn: Sample) -> tuple[ClassMoments, Sample, Floats]:
+    """The moments that the search downdates, the rows that it takes out of them, and the copies in each."""
     form = tally.moments.scatter.form
-    filled = blindly_filled(sample.batch(), sample.offered) if tally.n_incomplete else None
-    if filled is None:
-        return tally.settle(tuning.pilot_recipe(form), None)[0], sample
-    moments, _ = accumulate(replace(filled, weights=sample.weights), form)
-    return moments, replace(sample, values=filled.rows.view(slice(None)))
+    if not drawn.offered:
+        return tally.moments, drawn, drawn.weights
+    sample, copies = without_twins(drawn)
+    if tally.n_incomplete and (filled := blindly_filled(sample.batch(), sample.offered)) is not None:
+        sample = replace(sample.standing_alone(), values=filled.rows.view(slice(None)))
+        tally = Tally.of(sample.batch(), form)
+    elif sample.whole and not drawn.whole:
+        tally = Tally.of(sample.batch(), form)
+    return tally.settle(tuning.pilot_recipe(form), None)[0], sample, copies
 
 
 def update(earlier: Fitted, source: Source) -> Fitted:
     """Add rows to a result, keeping its recipe."""
     tally = tally_of(source, earlier.moments.scatter.form)
     moments, notes = merge_tallies([Tally(earlier.moments), tally]).settle(earlier.recipe, source)
-    return replace(earlier, moments=moments, em_notes=notes)
+    return replace(earlier, moments=moments.following([earlier.moments]), em_notes=notes)

@@ -101,4 +101,8 @@ class Learner:
         tally = self._caught_up
         assert tally is not None
         fitted = conclude(tally, self.recipe, None, final=False)
-        return fitted if self.earlier is None else replace(fitted, tuning=self.earlier.tuning)
+        if self.earlier is None:
+            return fitted
+        return replace(
+            fitted, moments=fitted.moments.following([self.earlier.moments]), tuning=self.earlier.tuning
+        )

@@ -50,7 +50,7 @@ def _measure(model: Model, batch: Batch, removed: Floats) -> Measures:
         family.moments.sizes,
     )
     # Holding T favours the row's own class by about this many standard deviations of its scores.
-    bias = np.sqrt(2 * n_features / sizes.mean()) / sizes.sum()
+    bias = float(np.sqrt(2 * n_features / sizes.mean()) / sizes.sum())
     moving_target = bias > (_GROSS_BIAS if model.recipe.shrinkage == shrinkage else _TOLERABLE_BIAS)
     distances, log_dets = np.empty((2, len(model.classes), n_rows))
     dimensions = np.empty(n_rows)

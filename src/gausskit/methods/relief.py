@@ -19,7 +19,7 @@ def target_relief(model: Model, held: HeldOut, values: Floats, distances: Floats
     if kind == "variance" and held.moving_target:
         return relief
     ratios = held.variance_ratios if kind == "variance" else _RangeRatios(values, held)
-    for k in np.unique(held.codes):
+    for k in np.unique(held.codes).tolist():
         members = np.flatnonzero((held.codes == k) & ~held.last)
         for part in slices(len(members), max(16, BLOCK_CELLS // values.shape[1])):
             rows = members[part]

@@ -75,6 +75,10 @@ class Sample:
             self, **{name: getattr(self, name)[rows] for name in ("values", "codes", "weights", "keys")}
         )
 
+    def standing_alone(self) -> "Sample":
+        """These rows as if they were all the data, with the weight of those that they stand for."""
+        return replace(self, weights=self.batch().frequencies, offered=len(self.codes))
+
     def batch(self) -> Batch:
         """The rows, reweighted to stand for all that were offered."""
         weights = self.weights

@@ -15,7 +15,6 @@ from gausskit.core.threads import parallel_map
 from gausskit.core.types import Floats
 from gausskit.methods.calibration import Calibration, Trial
 from gausskit.methods.downdate import HeldOut, Spectra
-from gausskit.methods.fairness import without_twins
 from gausskit.methods.relief import target_relief
 from gausskit.methods.sample import Sample
 from gausskit.methods.typicality import Typicality, calibrate
@@ -34,8 +33,9 @@ _TINY = 1e-300
 class Search:
     """Scores settings on a sample of rows, each held out in turn from the moments of all rows."""
 
-    def __init__(self, moments: ClassMoments, sample: Sample) -> None:
-        self.space = screen(moments, unbiased=False)
+    def __init__(self, moments: ClassMoments, sample: Sample, copies: Floats) -> None:
+        """Each row of the sample is so many `copies`, of which one is held out."""
+        self.moments, self.space = moments, screen(moments, unbiased=False)
         self.family, scatter = self.space.family, moments.scatter
         n_classes, n_kept = len(moments.classes), len(self.space.kept)
         side = min(n_kept, len(scatter.values)) if scatter.wide else n_kept
@@ -44,7 +44,6 @@ class Search:
         if scatter.form == "pooled" or n_classes > 500:
             self.shares = np.ones(1)
         affordable = min(max(12_000 // n_classes, 1000), 2**26 // (n_classes * side), 2**19 // n_classes)
-        sample, copies = without_twins(sample, moments.sizes.sum() / moments.counts.sum())
         chosen = sample.thinning(max(200, affordable))
         sample, copies = sample if len(chosen) == len(copies) else sample.select(chosen), copies[chosen]
         self.values = sample.values if n_kept == moments.n_features else sample.values[:, self.space.kept]

@@ -11,12 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gausskit.core.model import Model
-from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Recipe, Target
 from gausskit.core.scatter import Form
-from gausskit.core.types import Floats
+from gausskit.core.types import Floats, Mask
 from gausskit.methods.calibration import Calibration
-from gausskit.methods.sample import Sample
 from gausskit.methods.search import HEAVINESS, SHRINKAGES, TARGETS, Search, rounded, tails_of
 
 TUNED = ("pooling", "shrinkage", "target", "tails", "temperature", "offsets")
@@ -81,10 +79,9 @@ class _Setting(NamedTuple):
     heaviness: float
 
 
-def tune(moments: ClassMoments, sample: Sample, base: Recipe, final: bool) -> tuple[Recipe, Tuning]:
-    """The best recipe for these moments. The priors and costs of `base` are kept, but do not sway it."""
-    search = Search(moments, sample)
-    shares, weights = search.shares, search.trial.weights
+def tune(search: Search, base: Recipe, final: bool) -> tuple[Recipe, Tuning]:
+    """The best recipe of a search. The priors and costs of `base` are kept, but do not sway it."""
+    moments, shares, weights = search.moments, search.shares, search.trial.weights
     grid = search.run()
     losses = _loss(grid)
     totals = np.nan_to_num(losses @ weights, nan=np.inf).reshape(
@@ -162,7 +159,7 @@ def _centre(mass: Any, shares: Floats) -> _Setting:
     return _Setting(TARGETS[target], float(share), rounded(shrinkage), float(heaviness))
 
 
-def _optimism(nearness: Floats, losses: Floats, wrong: Floats, weights: Floats) -> float:
+def _optimism(nearness: Floats, losses: Floats, wrong: Mask, weights: Floats) -> float:
     """How much the error rises when each row has no say in the weights of the settings that judge it."""
     near = nearness > 1e-9
     nearness, wrong = nearness[near], wrong[near]

@@ -49,9 +49,13 @@ class Typicality:
             ratios = values / ((1 - shrinkage) * values + shrinkage)
         mean_ratio = np.maximum(ratios.sum(axis=1), 1e-9) / n_columns
         rows, freedom = ((1 - pooling) * n + pooling * n.sum() for n in (sizes, family.degrees))
-        unit = mean_ratio * (1 + 1 / sizes) * (1 if family.unbiased else rows / freedom)
-        leverage = (1 - shrinkage) / degrees * (2 / n_columns if model.recipe.diagonal else mean_ratio)
+        unit = mean_ratio * (1 + 1 / sizes) * (1 if family.unbiased else rows / np.maximum(freedom, 1e-9))
+        leverage = (1 - shrinkage) * mean_ratio / degrees
+        if model.recipe.diagonal:  # the mean of 1 / variance is infinite up to two degrees of freedom
+            leverage *= 2 / n_columns * np.minimum(degrees / 2.5, 1)
         evenness = mean_ratio**2 * n_columns / np.maximum((ratios**2).sum(axis=1), 1e-18)
+        if (lone := freedom < 1e-9).any():  # S_k is g T alone, and the class is taken to spread like T
+            unit[lone], evenness[lone], degrees[lone] = 2 / max(shrinkage, 1e-9), 1, family.degrees.sum()
         exact = shrinkage == 0 and not model.recipe.diagonal
         columns = degrees, unit, leverage, (1 - shrinkage) * mean_ratio, evenness
         return cls(model, calibration, exact, *(values[:, None] for values in columns))

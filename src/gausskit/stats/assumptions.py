@@ -16,8 +16,7 @@ from gausskit.core.types import Floats
 from gausskit.estimation.gaussian import Gaussian, from_moments
 from gausskit.estimation.inputs import as_table
 from gausskit.io.sources import as_source, gather
-from gausskit.methods.fitting import tally_of
-from gausskit.stats.study import Study, complete_rows_note
+from gausskit.stats.study import Study, complete_rows, complete_rows_note
 from gausskit.stats.table import TestResult
 
 _MOST_CUBED = 200
@@ -40,7 +39,9 @@ def box_m(X: Any, y: Any = None, sample_weight: Any = None) -> TestResult:
             "some direction."
         )
     m = max(0.0, float(degrees @ (pooled.factor.log_det - own.factor.log_det)))
-    first, second = (((degrees**-n).sum() - degrees.sum() ** -n) / (6 * study.between_df) for n in (1, 2))
+    first, second = (
+        float((degrees**-n).sum() - degrees.sum() ** -n) / (6 * study.between_df) for n in (1, 2)
+    )
     first *= (2 * size**2 + 3 * size - 1) / (size + 1)
     excess = second * (size - 1) * (size + 2) - first**2
     df1 = study.between_df * size * (size + 1) / 2
@@ -73,7 +74,7 @@ def mardia(X: Any, sample_weight: Any = None) -> TestResult:
 
 def normality(source: Source) -> TestResult:
     """`mardia`, for rows that are all of one class."""
-    tally = tally_of(source, "pooled")
+    source, tally = complete_rows(source, "pooled")
     n = float(tally.moments.counts.sum())
     gaussian = from_moments(tally.moments, unbiased=False) if n else None
     if gaussian is None or gaussian.rank == 0 or n < max(gaussian.rank + 2, 4):

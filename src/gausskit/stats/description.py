@@ -73,8 +73,8 @@ class Description:
         moments, notes = tally.settle(Recipe(), source)
         require_values(moments)
         fitted, n = from_moments(moments, unbiased=False), moments.counts[0]
-        if n <= 1:
-            raise ValueError("Inference needs more than one row, or weights that sum to more than 1.")
+        if n < 2 - 1e-9:
+            raise ValueError("Inference needs two rows or more, where weights count as rows.")
         if not tally.n_incomplete:
             return cls(moments, level, np.full(moments.n_features, n), -n * fitted.entropy(), notes)
         sums = source.reduce(partial(_observed_and_likelihood, fitted), add_up)

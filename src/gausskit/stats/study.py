@@ -1,7 +1,7 @@
 """The moments of the complete rows, and the textbook model that the tables are drawn from."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,15 @@ from gausskit.core.messages import counted, name_columns
 from gausskit.core.model import Model, require_classes
 from gausskit.core.moments import ClassMoments
 from gausskit.core.recipe import Recipe
-from gausskit.core.rows import Source
+from gausskit.core.rows import Adapted, Batch, BlankedRows, Source
 from gausskit.core.scatter import Form
-from gausskit.core.types import Floats
+from gausskit.core.types import Floats, Indices
 from gausskit.estimation.inputs import as_table
 from gausskit.estimation.moments import Moments
 from gausskit.io.sources import as_source
 from gausskit.io.spelling import with_typed_labels
 from gausskit.methods.canonical import Canonical
-from gausskit.methods.fitting import tally_of
+from gausskit.methods.fitting import Tally, tally_of
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Study:
 
     @classmethod
     def from_source(cls, source: Source, form: Form) -> "Study":
-        tally = tally_of(source, form)
+        _, tally = complete_rows(source, form)
         if tally.incomplete is not None and len(tally.moments.classes) < 2:
             absent = np.isnan(tally.incomplete.values).mean(axis=0)
             raise ValueError(
@@ -106,6 +106,21 @@ class Study:
     @property
     def notes(self) -> tuple[str, ...]:
         return self.row_notes + self.model.notes
+
+
+def complete_rows(source: Source, form: Form) -> tuple[Source, Tally]:
+    """The source and its tally, with any empty column made constant, lest it leave no row complete."""
+    tally = tally_of(source, form)
+    if tally.incomplete is None or len(tally.moments.classes):
+        return source, tally
+    if len(empty := np.flatnonzero(np.isnan(tally.incomplete.values).all(axis=0))) == 0:
+        return source, tally
+    source = Adapted(source, partial(_blanked, empty))
+    return source, tally_of(source, form)
+
+
+def _blanked(columns: Indices, batch: Batch) -> Batch:
+    return replace(batch, rows=BlankedRows(batch.rows, columns))
 
 
 def complete_rows_note(n_used: float, n_incomplete: int) -> tuple[str, ...]:

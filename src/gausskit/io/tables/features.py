@@ -63,7 +63,7 @@ def choose_features(
         if kinds[name] is not _Kind.NUMBERS:
             if as_text(cells).filter(np.isinf(values)).n_unique() <= 1:  # empty so far, or "not measured"
                 unsettled.append(name)
-        elif _IDENTIFIER.fullmatch(name) and np.array_equal(values, values.round(), equal_nan=True):
+        elif _IDENTIFIER.fullmatch(name) and _could_identify(values):
             kinds[name] = _Kind.IDENTIFIERS
         elif (values == values.round()).all():
             from_start = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
@@ -85,6 +85,12 @@ def choose_features(
             f"Kept {quoted_list(counting)}, which counts up like a row number (--columns overrides this)."
         )
     return [name for name in kinds if kinds[name] is _Kind.NUMBERS], notes
+
+
+def _could_identify(values: np.ndarray) -> bool:
+    """Whole numbers, and too many different ones to be a flag such as has_id."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return len(distinct) >= min(3, len(values)) and bool((distinct == distinct.round()).all())
 
 
 def _kind(cells: pl.Series, values: np.ndarray) -> _Kind:

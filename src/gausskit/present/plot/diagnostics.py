@@ -33,20 +33,21 @@ def qq(model: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
     `model` is a `Gaussian`, or a classifier with `y`, which measures each row from its own class.
     Gaussian rows follow the line; points that curve above it show heavy tails or outliers.
     """
+    used: Indices
     if isinstance(model, Gaussian):
         size = len(model.mean)
         drawn = Drawn.of(
             as_table(X, size)[0], None, Schema(model.names, size, "this Gaussian"), None, _QQ_ROWS
         )
-        distances, df = model.mahalanobis(drawn.values), model.rank
+        distances, df, used = model.mahalanobis(drawn.values), model.rank, np.arange(size)
     else:
         fitted = fitted_of(model).model
         if y is None:
             raise ValueError("For a classifier, qq needs y: each row is measured from its own class.")
         drawn = Drawn.of(X, y, schema_of(fitted.moments), fitted.classes, _QQ_ROWS)
-        df = len(fitted.space.kept)
+        df, used = len(fitted.space.kept), fitted.space.kept
         distances = fitted.mahalanobis(drawn.batch.rows)[np.arange(len(drawn.values)), drawn.batch.codes]
-    squares = np.sort(distances[~np.isnan(drawn.values).any(axis=1)]) ** 2
+    squares = np.sort(distances[~np.isnan(drawn.values)[:, used].any(axis=1)]) ** 2
     if (n := len(squares)) == 0:
         raise ValueError("A Q-Q plot needs complete rows, and there are none.")
     # Evenly through the bulk, and then every one of the farthest rows.

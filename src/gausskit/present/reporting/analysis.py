@@ -118,17 +118,16 @@ class Analysis:
                 "Check that the target is not a measurement."
             )
         source = drawn.batch() if drawn.whole else source
-        sample, copies = without_twins(drawn, max(1, len(drawn.codes) / drawn.weights.sum()))
+        sample, copies = without_twins(drawn)
         rows, copies = sample.batch(), np.maximum(copies, 1)
         # Kish's count, since uneven weights waste some rows.
         evidence = rows.frequencies.sum() ** 2 / (rows.frequencies**2 / copies).sum()
 
         def candidate(name: str) -> Candidate:
-            fitted, as_given = (
-                fit(source, _RECIPES[name], tuned=name == TUNED),
-                replace(rows, weights=sample.weights),
-            )
-            outcome = leave_one_out(fitted.model, as_given, sample.weights / copies, sample.offered)
+            fitted = fit(source, _RECIPES[name], tuned=name == TUNED)
+            judged = fit(rows, fitted.recipe) if sample.whole and not drawn.whole else fitted
+            as_given = replace(rows, weights=sample.weights)
+            outcome = leave_one_out(judged.model, as_given, sample.weights / copies, sample.offered)
             return Candidate(name, fitted, rows, outcome, evidence)
 
         lda = candidate(LDA)  # whatever stops LDA is a fault in the data, and stops the report

@@ -143,7 +143,7 @@ def _doubts(analysis: Analysis) -> list[str]:
             f"{percent(analysis.repeated)} of the rows repeat an earlier one. If those are not separate "
             "cases, the p-values are too small."
         )
-    if incomplete := 100 * np.isnan(analysis.sample.values).any(axis=1).mean():
+    if incomplete := 100 * np.isnan(analysis.sample.values[:, analysis.model.space.kept]).any(axis=1).mean():
         said.append(
             f"{incomplete:.3g}% of the rows have missing cells. The models use every row, which is sound "
             "if a cell's absence does not depend on its own value; the tests use only complete rows."
