@@ -6,10 +6,11 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 from gausskit.cli import console
 from gausskit.cli.arguments import parse
+from gausskit.io.output import discard_temporaries
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -17,18 +18,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         if getattr(sys, stream) is None:  # closed by the shell, and `print` would take stdout in its place
             setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
     options = parse(argv)
-    # Unwinding, rather than dying, removes a half-written temporary file.
-    for name in "SIGTERM", "SIGHUP":
+    for name in "SIGINT", "SIGTERM", "SIGHUP":
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+            signal.signal(getattr(signal, name), _stop)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _as_note
             # Each command is imported on its own, so that it pays only for the libraries that it uses.
             getattr(import_module(f"gausskit.cli.{options.module}"), options.command)(options)
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        return _fail("interrupted.", 130)
+    except KeyboardInterrupt:  # polars raises its own
+        _stop(signal.SIGINT)
     except BrokenPipeError:
         _discard_output()
         return 141
@@ -44,6 +44,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _stop(number: int, _: Any = None) -> NoReturn:
+    """Clean up and exit here, since an exception raised inside polars would be lost or garbled."""
+    try:
+        discard_temporaries()
+        restore_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
+        os.write(2, f"{restore_cursor}gausskit: interrupted.\n".encode())
+    finally:
+        os._exit(128 + number)
+
+
 def _as_note(message: Warning | str, *_: Any, **__: Any) -> None:
     console.note(str(message))
 
@@ -56,6 +66,6 @@ def _discard_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _fail(message: str, status: int = 1) -> int:
+def _fail(message: str) -> int:
     print(f"gausskit: error: {message}", file=sys.stderr)
-    return status
+    return 1

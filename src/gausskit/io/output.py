@@ -22,12 +22,25 @@ _FORMULA_START = rf'(^|[;\t])([\s"]*{_SIGNS})'
 _NUMBER_OR_SIGN = r"^\s*([+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?|[+-])\s*$"
 
 
+temporaries: set[str] = set()
+"""The temporary files that exist now."""
+
+
+def discard_temporaries(*paths: str) -> None:
+    """Delete these temporary files, or all of them."""
+    for path in paths or list(temporaries):
+        with suppress(OSError):
+            os.unlink(path)
+        temporaries.discard(path)
+
+
 @contextmanager
 def replace_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a stream whose contents take the place of `path` only if the block ends without an error."""
     path = os.fspath(path)
     target = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(target), f".gausskit-{os.urandom(6).hex()}.tmp")
+    temporaries.add(temporary)
     try:
         old_mode = os.stat(path).st_mode if os.path.lexists(target) or os.path.exists(path) else None
         if path.startswith(_OPEN_DESCRIPTORS) or (old_mode is not None and not stat.S_ISREG(old_mode)):
@@ -49,8 +62,7 @@ def replace_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             raise OSError(error.errno, error.strerror, path) from None
         raise
     finally:
-        with suppress(OSError):
-            os.unlink(temporary)
+        discard_temporaries(temporary)
 
 
 def write_all(data: bytes, stream: BinaryIO) -> None:

@@ -15,6 +15,7 @@ from functools import partial
 import polars as pl
 
 from gausskit.core.messages import counted
+from gausskit.io.output import discard_temporaries, temporaries
 from gausskit.io.tables.cells import NumberFormat, as_text
 from gausskit.io.tables.delimited import DelimitedText
 from gausskit.io.tables.features import Stretch, choose_features
@@ -184,7 +185,8 @@ class _File:
     def _spool(self) -> str:
         """Copy a pipe, which can be read only once, to a file that lasts as long as this object."""
         with open(self.name, "rb") as pipe, tempfile.NamedTemporaryFile(delete=False) as spool:
-            weakref.finalize(self, os.unlink, spool.name)
+            temporaries.add(spool.name)
+            weakref.finalize(self, discard_temporaries, spool.name)
             shutil.copyfileobj(pipe, spool)
         return spool.name
 
