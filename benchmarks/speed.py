@@ -8,13 +8,14 @@ import warnings
 from statistics import geometric_mean
 
 import library_cases
+from analysis_cases import analysis, unrivalled
 from command_cases import commands
-from harness import Machine, markdown, row_of, run
+from harness import Machine, best_time, duration, markdown, row_of, run
 
 GROUPS = {
     name: getattr(library_cases, name)
     for name in ("core", "shapes", "small", "containers", "gaussian", "methods")
-} | {"commands": commands}
+} | {"analysis": analysis, "commands": commands}
 CORE_TARGETS = {" fit,": 8, " predict_proba,": 5}
 HEAD = ["Work", "gausskit", "Fastest peer", "Ratio", "Target", "Share of limit"]
 
@@ -34,6 +35,10 @@ def main(names: list[str]) -> None:
     for work, target in CORE_TARGETS.items() if "core" in results else ():
         ratios = [result.ratio for result in results["core"] if work in result.name]
         print(f"Core{work} geometric mean: {geometric_mean(ratios):.1f}x (target {target}x).")
+    if "analysis" in results:
+        small, large = unrivalled(600, 6), unrivalled(1_000_000, 16)
+        rows = [[name, duration(best_time(small[name])), duration(best_time(large[name]))] for name in small]
+        print("", markdown(["Work with no peer", "600 x 6", "1,000,000 x 16"], rows), sep="\n")
 
 
 if __name__ == "__main__":
