@@ -34,8 +34,8 @@ class Result(NamedTuple):
     theirs: float
     peer: str
     target: float
-    floor: float
-    """The time at the machine's limit, or 0 if the case is small."""
+    flops: float
+    size: float
 
     @property
     def ratio(self) -> float:
@@ -79,12 +79,13 @@ def best_time(work: Work, budget: float = 0.6) -> float:
     return min(times)
 
 
-def run(case: Case, machine: Machine) -> Result:
+def run(case: Case) -> Result:
     answer, first_times = case.ours(), {}
     for name, work in case.peers.items():
         first_times[name], theirs = timed(work)
         if not case.agree(answer, theirs):
             raise AssertionError(f"{case.name}: gausskit and {name} disagree.")
+    before = best_time(case.ours, 0.3)
     quickest = min(first_times.values())
     times = {
         name: first if first > 3 else best_time(case.peers[name])
@@ -92,22 +93,24 @@ def run(case: Case, machine: Machine) -> Result:
         if first < 2 * quickest + 0.05
     }
     peer = min(times, key=times.__getitem__)
-    floor = max(case.size / machine.bytes_per_second, case.flops / machine.flops_per_second)
-    return Result(case.name, best_time(case.ours), times[peer], peer, case.target, floor)
+    # Timing on both sides of the peer's turn guards against a passing slowdown of the machine.
+    ours = min(before, best_time(case.ours, 0.3))
+    return Result(case.name, ours, times[peer], peer, case.target, case.flops, case.size)
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
-def row_of(result: Result) -> list[str]:
+def row_of(result: Result, machine: Machine) -> list[str]:
+    floor = max(result.size / machine.bytes_per_second, result.flops / machine.flops_per_second)
     return [
         result.name,
         duration(result.ours),
         f"{duration(result.theirs)} ({result.peer})",
         f"{result.ratio:,.{1 if result.ratio < 100 else 0}f}x",
         f"{result.target:g}x" + " **missed**" * (result.ratio < result.target),
-        f"{result.floor / result.ours:.0%}" if result.floor else "",
+        f"{floor / result.ours:.0%}" if floor else "",
     ]
 
 

@@ -75,12 +75,14 @@ def scoring(
     }.get(method, near)
     case = Case(f"{model} {method}, {label}", ours, {name: theirs}, agree, target)
     n_classes = len(np.unique(y))
-    # QDA's predict may stop early and use float32, so the full count of flops is no floor for it.
-    per_class = {"LDA": 2, "NaiveBayes": 4, "QDA": 0 if method == "predict" else X.shape[1] + 1}[model]
+    # QDA's predict screens in float32, whose flops cost half.
+    per_class = {"LDA": 2, "NaiveBayes": 4, "QDA": (X.shape[1] + 1) / (2 if method == "predict" else 1)}[
+        model
+    ]
     return with_floor(case, queries, n_classes * per_class, 1 if method == "predict" else n_classes)
 
 
-def with_floor(case: Case, X: Any, flops_per_cell: int, outputs_per_row: int) -> Case:
+def with_floor(case: Case, X: Any, flops_per_cell: float, outputs_per_row: int) -> Case:
     if isinstance(X, np.ndarray) and X.nbytes > 3e7:
         case.flops, case.size = X.size * flops_per_cell, X.nbytes + 8 * len(X) * (outputs_per_row or 1)
     return case

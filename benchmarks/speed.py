@@ -26,12 +26,12 @@ def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
     machine, results = Machine.measure(), {}
     for name in names or GROUPS:
-        results[name] = []
+        results[name], machine = [], Machine(*map(max, machine, Machine.measure()))
         for case in GROUPS[name]():
-            results[name].append(run(case, machine))
-            print(*row_of(results[name][-1]), sep=" | ", file=sys.stderr)
+            results[name].append(run(case))
+            print(*row_of(results[name][-1], machine), sep=" | ", file=sys.stderr)
     everything = sorted((result for found in results.values() for result in found), key=lambda r: r.ratio)
-    print(machine, markdown(HEAD, map(row_of, everything)), sep="\n\n", end="\n\n")
+    print(machine, markdown(HEAD, (row_of(result, machine) for result in everything)), sep="\n\n", end="\n\n")
     for work, target in CORE_TARGETS.items() if "core" in results else ():
         ratios = [result.ratio for result in results["core"] if work in result.name]
         print(f"Core{work} geometric mean: {geometric_mean(ratios):.1f}x (target {target}x).")

@@ -98,19 +98,15 @@ class Model:
 
     def posteriors(self, rows: Rows) -> Floats:
         """p(k | x), as (N, K)."""
-        return self._per_class(rows, lambda block: softmax(self.scores(block)))
+        return self.per_class(rows, lambda block: softmax(self.scores(block)))
 
     def log_posteriors(self, rows: Rows) -> Floats:
         """log p(k | x), as (N, K), which stays exact where p itself underflows."""
-        return self._per_class(rows, lambda block: log_softmax(self.scores(block)))
-
-    def log_joints(self, rows: Rows) -> Floats:
-        """`scores` as (N, K). Linear ones leave out the quadratic term, and so are known up to a constant."""
-        return self._per_class(rows, self.scores)
+        return self.per_class(rows, lambda block: log_softmax(self.scores(block)))
 
     def mahalanobis(self, rows: Rows) -> Floats:
         """The distance of each row from each class, as (N, K)."""
-        return self._per_class(rows, lambda block: np.sqrt(self.densities.measure(block).distances))
+        return self.per_class(rows, lambda block: np.sqrt(self.densities.measure(block).distances))
 
     def log_evidence(self, rows: Rows) -> Floats:
         """log p(x) = log sum_k p(k) p(x | k). The temperature has no part in it."""
@@ -140,7 +136,8 @@ class Model:
         terms = zip(softmax(self._careful_scores(values)), densities.means, densities.deviations(values))
         return np.where(np.isnan(values), sum(p[:, None] * (mean + z) for p, mean, (z, _) in terms), values)
 
-    def _per_class(self, rows: Rows, work: Callable[[Block], Floats]) -> Floats:
+    def per_class(self, rows: Rows, work: Callable[[Block], Floats]) -> Floats:
+        """(N, K), from `work` that gives (K, rows) for a block."""
         return self._each_block(rows, work, np.empty((len(self.priors), rows.shape[0]))).T
 
     def _each_block(self, rows: Rows, work: Callable[[Block], Any], result: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gausskit.core.draws import draw_rows
+from gausskit.core.mapping import Block
 from gausskit.core.model import Model
 from gausskit.core.rows import Rows
 from gausskit.core.types import Floats, Indices
@@ -55,15 +56,22 @@ def linear_form(model: Model) -> tuple[Floats, Floats]:
 
 def decision_values(model: Model, rows: Rows) -> Floats:
     """The scores in scikit-learn's convention, which for a linear model is that of `linear_form`."""
-    scores = model.log_joints(rows)
     if len(model.priors) == 2:
+        scores = model.per_class(rows, model.scores)
         return scores[:, 1] - scores[:, 0]
-    if model.linear is not None:
-        # The slopes of `linear_form` average to zero under the priors, which fixes each row's constant.
-        likely = model.priors > 0
-        priors, intercepts = model.priors[likely], linear_form(model)[1][likely]
-        scores += (priors @ intercepts - (scores if likely.all() else scores[:, likely]) @ priors)[:, None]
-    return scores
+    if model.linear is None:
+        return model.per_class(rows, model.scores)
+    # The slopes of `linear_form` average to zero under the priors, which fixes each row's constant.
+    likely = slice(None) if model.priors.all() else model.priors > 0
+    priors = model.priors[likely]
+    level = priors @ linear_form(model)[1][likely]
+
+    def levelled(block: Block) -> Floats:
+        scores = model.scores(block)
+        scores += level - np.dot(priors, scores[likely])
+        return scores
+
+    return model.per_class(rows, levelled)
 
 
 def set_aside(model: Model) -> dict[Any, str]:
