@@ -145,3 +145,12 @@ def test_automatic_shrinkage_fades_with_more_rows():
 def test_bad_parameters_are_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         gk.GDA(**settings).fit(X, Y)
+
+
+@pytest.mark.parametrize("n_rows", [255, 300, 512, 1000, 5000])
+@pytest.mark.parametrize("d", [24, 100])
+def test_blocks_of_any_length_score_alike(make, d, n_rows):
+    X, y = blobs((3000, 2000), d)
+    model = make().fit(X, y)
+    expected = posteriors(*literal_fit(X, y, model.pooling, diagonal=model.diagonal), X[:n_rows])
+    close(model.predict_proba(X[:n_rows]), expected)

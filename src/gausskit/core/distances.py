@@ -57,9 +57,9 @@ class LinearScores:
     def _product(self, block: Floats) -> Floats:
         """slopes @ block' + intercepts, as a stack of small products where that is quicker."""
         (n_rows, n_features), n_classes = block.shape, len(self.slopes)
-        broad = n_features >= _NARROW and n_rows >= 1024 and block.flags.c_contiguous
+        broad = n_features >= _NARROW and n_rows >= 256 and block.flags.c_contiguous
         height = min(quick_product_size() // (2 * self.slopes.size), 512) if broad else 0
-        if height < 32:
+        if not 32 <= height <= n_rows:
             scores = self.slopes @ block.T
             scores += self.intercepts[:, None]
             return scores
