@@ -58,7 +58,7 @@ def judge(make: Callable[[], Any], X: Any, y: Any, splits: list[Any]) -> Any:
         rows.append([1 - model.score(X[test], y[test]), -np.log(np.maximum(p, 1e-15)).mean()])
         if isinstance(model, gk.AutoGDA):
             rows[-1] += [
-                model._tuning.held_out_error,
+                model._fitted.estimate.held_out_error,
                 model.estimated_error_,
                 np.mean(model.typicality(X[test]) < 0.05),
             ]

@@ -1,6 +1,6 @@
 """Every scatter shape, factor and kernel gives what the literal formula does.
 
-A new one joins by adding a line to `SCATTERS`, `FACTORS` or `KERNELS`. Sizes lie on both sides of each
+A new one joins by adding a line to `KEPT` or `FACTORS`. Sizes lie on both sides of each
 threshold at which a kernel changes its path.
 """
 
@@ -8,12 +8,22 @@ import numpy as np
 import pytest
 from oracles import close
 
-from gausskit.core import blocks
-from gausskit.core.distances import LinearScores, Triangular, distance_kernel
-from gausskit.core.factor import DenseFactor, DiagonalFactor, LowRankFactor
-from gausskit.core.gaps import find_gaps
-from gausskit.core.scatter import Scatter, total
-from gausskit.core.screening import Screen
+from gausskit.linalg import blocks
+from gausskit.linalg.distances import distance_kernel
+from gausskit.linalg.factor import DenseFactor, DiagonalFactor, LowRankFactor
+from gausskit.linalg.gaps import find_gaps
+from gausskit.linalg.linear import LinearScores
+from gausskit.linalg.pruning import PrunedSearch
+from gausskit.linalg.scatter import (
+    ClassScatter,
+    DiagonalScatter,
+    PooledScatter,
+    Run,
+    WideScatter,
+    add_scatters,
+)
+from gausskit.linalg.spectrum import Downdate
+from gausskit.linalg.triangular import TriangularDistances
 
 K, D = 3, 5
 ROWS = np.random.default_rng(0).normal(size=(24, D)) * [1, 2, 0.5, 3, 1]
@@ -27,48 +37,136 @@ def class_matrices(rows=ROWS, owners=OWNERS):
 
 
 KEPT = {
-    "classes": lambda matrices: matrices,
-    "pooled": lambda matrices: matrices.sum(axis=0, keepdims=True),
-    "diagonal": lambda matrices: np.array([np.diag(matrix) for matrix in matrices]),
+    ClassScatter: lambda matrices: matrices,
+    PooledScatter: lambda matrices: matrices.sum(axis=0, keepdims=True),
+    DiagonalScatter: lambda matrices: matrices * np.eye(matrices.shape[-1]),
 }
-SCATTERS = {
-    "classes": lambda: total([], "classes", K, ROWS, OWNERS),
-    "pooled": lambda: total([], "pooled", K, ROWS, OWNERS),
-    "diagonal": lambda: total([], "diagonal", K, ROWS, OWNERS),
-    "rows for classes": lambda: Scatter("classes", K, ROWS, OWNERS),
-    "rows, pooled": lambda: Scatter("pooled", K, ROWS, OWNERS),
+"""What each storage keeps of the classes' matrices."""
+
+SCATTERS = {storage.name: storage.sum_of([], K, ROWS, OWNERS) for storage in KEPT} | {
+    f"wide, {storage.name}": WideScatter(K, ROWS, OWNERS, storage) for storage in KEPT if storage.is_square
 }
-
-
-@pytest.fixture(params=SCATTERS)
-def scatter(request):
-    return SCATTERS[request.param]()
+every_storage = pytest.mark.parametrize("storage", KEPT)
+every_scatter = pytest.mark.parametrize("scatter", SCATTERS.values(), ids=SCATTERS)
 
 
 def assert_holds(scatter, matrices):
-    close(scatter.stored_as(scatter.form).values, KEPT[scatter.form](matrices))
+    close(scatter.as_matrices().square_matrices, KEPT[scatter.storage](matrices))
 
 
+@every_scatter
 def test_scatter_holds_the_outer_products(scatter):
     assert_holds(scatter, class_matrices())
-    close(scatter.diagonals.sum(axis=0), (ROWS**2).sum(axis=0))
+    pooled = KEPT[scatter.storage](class_matrices()).sum(axis=0)
+    close(scatter.pooled_matrix, pooled)
+    close(scatter.pooled_rows([3, 0]), pooled[[3, 0]])
+    close(scatter.diagonals.sum(axis=0), pooled.diagonal())
+    close(scatter.regression(np.arange(2), [4]), np.linalg.solve(pooled[:2, :2], pooled[:2, 4:]))
+    assert scatter.greatest_rank >= np.linalg.matrix_rank(pooled)
 
 
-def test_scatter_of_some_columns(scatter):
+@every_scatter
+def test_scatter_verbs_leave_it_as_it_was(scatter):
+    order, factors, added = np.array([2, 0, 1]), np.arange(1.0, D + 1), np.arange(K * D).reshape(K, D) % 4.0
     assert_holds(scatter.select(np.array([3, 0])), class_matrices(ROWS[:, [3, 0]]))
-
-
-def test_scatter_plus_diagonals(scatter):
-    added = np.arange(K * D).reshape(K, D) % 4.0
+    assert_holds(scatter.reordered(order), class_matrices()[order])
+    assert_holds(scatter.stretched(factors), class_matrices(ROWS * factors))
+    assert_holds(scatter.divided_by(7), class_matrices() / 7)
     assert_holds(scatter.plus_diagonals(added), class_matrices() + added[:, :, None] * np.eye(D))
     assert_holds(scatter, class_matrices())
 
 
+@every_scatter
+@every_storage
+def test_scatter_gives_a_lesser_storage_or_refuses(scatter, storage):
+    if scatter.is_wide or scatter.storage in (ClassScatter, storage):
+        assert scatter.reduced_to(storage).storage is storage
+        assert_holds(scatter.reduced_to(storage), class_matrices())
+    else:
+        with pytest.raises(ValueError, match=f"cannot give the {storage.name} scatter"):
+            scatter.reduced_to(storage)
+
+
+@every_scatter
 def test_scatters_add_by_class(scatter):
-    moved, more, more_owners = np.array([2, 0, 1]), ROWS[:6] + 1, OWNERS[:6]
-    summed = total([(scatter, np.arange(K)), (scatter, moved)], scatter.form, K, more, more_owners)
-    everything = np.vstack([ROWS, ROWS, more]), np.r_[OWNERS, moved[OWNERS], more_owners]
+    moved, extra = np.array([2, 0, 1]), WideScatter(K, ROWS[:6] + 1, OWNERS[:6], scatter.storage)
+    summed = add_scatters([(scatter, np.arange(K)), (scatter, moved)], extra, n_rows=54)
+    everything = np.vstack([ROWS, ROWS, extra.values]), np.r_[OWNERS, moved[OWNERS], extra.owners]
     assert_holds(summed, class_matrices(*everything))
+
+
+@pytest.mark.parametrize(("n_rows", "stays_wide"), [(9, True), (90, False)])
+def test_wide_scatters_stay_rows_until_those_outnumber_the_columns(n_rows, stays_wide):
+    rows, owners = np.random.default_rng(0).normal(size=(n_rows, 200)), np.arange(n_rows) % K
+    part = WideScatter(K, rows, owners, ClassScatter)
+    summed = add_scatters([(part, np.arange(K))] * 2, part, 3 * n_rows)
+    assert summed.is_wide == stays_wide
+    assert_holds(summed, 3 * class_matrices(rows, owners))
+
+
+@every_scatter
+def test_scatter_axes_and_frame(scatter):
+    scale, z = np.arange(1.0, D + 1), ROWS[:4] + 1
+    scaled = KEPT[scatter.storage](class_matrices(ROWS / scale))
+    lengths, axes = scatter.principal_axes(scale)
+    close(axes.T * lengths**2 @ axes, scaled.sum(axis=0))
+    frame = scatter.frame(scale)
+    inside, outside = frame.split(z)
+    close(inside @ frame.scatter.square_matrices @ inside.T, (z / scale) @ scaled @ (z / scale).T)
+    close((inside**2).sum(axis=1) + (outside**2).sum(axis=1), ((z / scale) ** 2).sum(axis=1))
+
+
+@every_storage
+def test_storage_sums_blocks_about_any_pivot(storage):
+    block = ROWS[OWNERS.argsort(kind="stable")]
+    means = np.array([rows.mean(axis=0) for rows in np.split(block, K)])
+    products = dict(storage.block_products(block, list(map(Run, range(K), np.split(block, K)))))
+    scatter = storage.from_products(list(products.values()), means * np.sqrt(len(ROWS) / K))
+    assert_holds(scatter, class_matrices(ROWS - means[OWNERS]))
+
+
+@every_storage
+def test_storage_adds_submatrices_and_what_follows(storage):
+    free, dependent, slopes = np.array([4, 0, 2]), np.array([1]), np.array([[1.0], [-2.0], [0.5]])
+    added = storage.sum_of([], K, ROWS[:, :3] + 1, OWNERS)
+    mapping = np.eye(D)[free] + slopes * np.eye(D)[dependent]
+    grown = SCATTERS[storage.name].plus_submatrices(
+        added.values.reshape(len(added.values), -1), free, dependent, slopes
+    )
+    close(
+        grown.square_matrices,
+        KEPT[storage](KEPT[storage](class_matrices()) + mapping.T @ added.square_matrices @ mapping),
+    )
+    first = added.values[0]
+    close(
+        first.ravel()[storage.flat_cells(np.array([[2, 0]]), 3)][0], added.select(np.array([2, 0])).values[0]
+    )
+
+
+@every_storage
+def test_blends_and_their_factors(storage):
+    scatter, matrices = SCATTERS[storage.name], KEPT[storage](class_matrices())
+    own, pooled = np.array([0.2, 1, 0.5])[: len(matrices)], np.array([0.8, 0, 0.1])[: len(matrices)]
+    blends = scatter.blended(own, pooled, np.arange(D))
+    expected = own[:, None, None] * matrices + pooled[:, None, None] * matrices.sum(0) + np.diag(np.arange(D))
+    close(blends.square_matrices, expected)
+    close(blends.factor().log_det, np.linalg.slogdet(expected).logabsdet)
+    variances = expected**2 + np.einsum("kii,kjj->kij", expected, expected)
+    close(blends.wishart_variances(), (variances * (expected != 0)).sum(axis=(1, 2)), 1e-8)
+
+
+@every_storage
+@pytest.mark.parametrize(("own_scales", "shrinkages"), [(True, [0.0]), (False, [0.0, 0.3])])
+def test_spectrum_measures_without_each_row(storage, own_scales, shrinkages):
+    matrix, spectrum = KEPT[storage](class_matrices())[0], SCATTERS[storage.name].spectrum(own_scales)
+    r, z, g = ROWS[OWNERS == 0], ROWS[OWNERS == 1], np.array(shrinkages)
+    downdate = Downdate(spectrum.rotate(r, 0), np.full((len(r), 1), 0.6), (1 - g[None]) / 9, g)
+    distances, log_dets = spectrum.measure(spectrum.rotate(z, 0), 0, downdate)
+    for (row, step), distance in np.ndenumerate(distances):
+        without = matrix - 0.6 * KEPT[storage](np.outer(r[row], r[row])[None])[0]
+        shrunk = (1 - g[step]) * without / 9 + g[step] * np.eye(D)
+        close(distance, z[row] @ np.linalg.solve(shrunk, z[row]))
+        close(log_dets[row, step] + spectrum.scale_log_dets[0], np.linalg.slogdet(shrunk).logabsdet)
 
 
 # Factors. Each maker gives a factor of `count` covariances, and those as plain matrices.
@@ -113,6 +211,14 @@ def test_factor_verbs(maker, count, size):
         close(factor.solve(z, slot), solved)
         close(white @ white.T, z @ solved.T)
         close(factor.unwhiten(white, slot), z)
+
+
+@every_factor
+def test_factor_has_full_rank_unless_noise_swamps_a_direction(maker):
+    factor, matrices = maker(np.random.default_rng(0), K, 6)
+    variances = matrices.diagonal(axis1=1, axis2=2)
+    assert factor.has_full_rank(1e-6 * variances).all()
+    assert not factor.has_full_rank(variances * [0, 0, 0, 0, 0, 1.01]).any()
 
 
 @every_factor
@@ -176,7 +282,7 @@ def test_linear_kernel(maker, n_rows, size, order):
 @pytest.mark.parametrize("apart", [0.05, 3])
 def test_pruning_finds_the_nearest_class(order, size, apart):
     means, factor, block, distances = problem(dense, K, 1100, size, order, apart)
-    search = Screen(Triangular(means, factor.whiteners), np.ones(size))
+    search = PrunedSearch(TriangularDistances(means, factor.whiteners), np.ones(size))
     best, doubtful = search(block, np.negative)
     assert doubtful.mean() < 0.01
     assert np.array_equal(best[~doubtful], distances.argmin(axis=0)[~doubtful])

@@ -5,7 +5,7 @@ import pytest
 from oracles import blobs, close, literal_fit, log_densities, posteriors, with_gaps
 
 import gausskit as gk
-from gausskit.methods import fitting
+from gausskit.fitting import tally
 
 FULL, Y = blobs((120, 90, 70))
 X = with_gaps(FULL)
@@ -63,7 +63,7 @@ def test_more_incomplete_rows_than_are_kept(make, monkeypatch):
     X, y = blobs((3000, 2000))
     X = with_gaps(X)
     expected = make().fit(X, y).predict_proba(X)
-    monkeypatch.setattr(fitting, "_INCOMPLETE_CELLS", 1200)
+    monkeypatch.setattr(tally, "_INCOMPLETE_CELLS", 1200)
     close(make().fit(X, y).predict_proba(X), expected, 1e-7)
     model = make()
     for rows in np.array_split(np.arange(len(y)), 10):

@@ -5,13 +5,17 @@ import decimal
 import gzip
 import os
 import threading
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from gausskit.io.tables import Table, match_name
+from gausskit.cli.reading import read_options
+from gausskit.cli.remedies import ENDINGS
+from gausskit.io.advice import ReadError, Remedy
+from gausskit.io.tables import TableFiles, match_name
 
 RNG = np.random.default_rng(0)
 NAMES = ["长度", "width mm", "Größe"]
@@ -41,8 +45,21 @@ def save(tmp_path):
 def small_blocks(monkeypatch):
     """Make a few lines a block, so that small files have many block borders and outrun their head."""
     monkeypatch.setattr("gausskit.io.tables.delimited._PIECE", 64)
-    monkeypatch.setattr("gausskit.io.tables.table.BATCH_BYTES", 100)
-    monkeypatch.setattr("gausskit.io.tables.table._HEAD_BYTES", 100)
+    monkeypatch.setattr("gausskit.io.tables.table_files.BATCH_BYTES", 100)
+    monkeypatch.setattr("gausskit.io.tables.table_files._HEAD_BYTES", 100)
+
+
+def opened(paths, **options):
+    return TableFiles(paths, read_options(**options))
+
+
+@contextmanager
+def advises(option):
+    """The commands name this option, and Python is told of none."""
+    with pytest.raises(ReadError) as caught:
+        yield
+    assert option in caught.value.worded(ENDINGS)
+    assert "--" not in str(caught.value)
 
 
 def read(table, numbers, texts=()):
@@ -53,12 +70,12 @@ def read(table, numbers, texts=()):
 
 
 def values(path, **options):
-    table = Table([path], **options)
-    return read(table, table.features())[0].to_dict(as_series=False)
+    table = opened([path], **options)
+    return read(table, table.measurements())[0].to_dict(as_series=False)
 
 
 def assert_clean(table, names=NAMES, target="group"):
-    assert table.features([target]) == names
+    assert table.measurements([target]) == names
     numbers, texts = read(table, names, [target])
     np.testing.assert_array_equal(numbers.to_numpy(), X)
     assert texts[target].to_list() == LABELS
@@ -96,39 +113,39 @@ FORMS = {
 def test_text_forms(form, cut, save, request):
     if cut:
         request.getfixturevalue("small_blocks")
-    assert_clean(Table([save(FORMS[form])]))
+    assert_clean(opened([save(FORMS[form])]))
 
 
 @pytest.mark.parametrize("prefix", ["", "\ufeff", "Survey\n\n"])
 def test_no_header(prefix, save):
-    table = Table([save(prefix + "\n".join(LINES))])
-    assert not table.has_header and "no header" in table.notes[-1]
+    table = opened([save(prefix + "\n".join(LINES))])
+    assert not table.has_header and "no header" in table.notes[-1].fact
     assert_clean(table, ["1", "2", "3"], "4")
 
 
 def test_no_header_keeps_a_first_row_with_gaps(save):
-    numbers, _ = read(Table([save("\n".join(["1.5,,,hid", *LINES]))]), ["1", "2", "3"])
+    numbers, _ = read(opened([save("\n".join(["1.5,,,hid", *LINES]))]), ["1", "2", "3"])
     assert numbers.height == 41 and numbers.row(0) == (1.5, None, None)
 
 
 @pytest.mark.parametrize("names", [["400", "402.5", "405"], ["0", "1", "2"], ["age", "2019", "2020"]])
 def test_numbers_as_column_names(names, save):
-    assert_clean(Table([save(text_of(FRAME.set_axis([*names, "group"], axis=1)))]), names)
+    assert_clean(opened([save(text_of(FRAME.set_axis([*names, "group"], axis=1)))]), names)
 
 
 def test_doubtful_first_row_is_for_the_user_to_settle(save):
     path = save("0.5,oops,0.25\n" + text_of(FRAME[NAMES], header=False))
-    with pytest.raises(ValueError, match="--no-header"):
-        Table([path])
-    assert Table([path], header=True).names == ("0.5", "oops", "0.25")
+    with advises("--no-header"):
+        opened([path])
+    assert opened([path], header=True).names == ("0.5", "oops", "0.25")
     with pytest.raises(ValueError, match="line 1, column '2': 'oops'"):
         values(path, header=False)
 
 
 def test_repeated_and_awkward_names(save):
-    table = Table([save("a,a,*,^a$\n1.5,2,3,4\n")])
-    assert read(table, table.features())[0].to_dicts() == [{"a": 1.5, "a (2)": 2, "*": 3, "^a$": 4}]
-    assert "'a (2)'" in table.notes[0]
+    table = opened([save("a,a,*,^a$\n1.5,2,3,4\n")])
+    assert read(table, table.measurements())[0].to_dicts() == [{"a": 1.5, "a (2)": 2, "*": 3, "^a$": 4}]
+    assert "'a (2)'" in table.notes[0].fact
 
 
 def test_missing_cells_and_booleans(save):
@@ -147,12 +164,12 @@ def test_one_column(save, small_blocks):
 
 
 def test_column_as_both_number_and_text(save):
-    numbers, texts = read(Table([save("x,y\n007,a\n1.50,\n")]), ["X"], ["x", "y"])
+    numbers, texts = read(opened([save("x,y\n007,a\n1.50,\n")]), ["X"], ["x", "y"])
     assert numbers["X"].to_list() == [7, 1.5] and texts.rows() == [("007", "a"), ("1.50", None)]
 
 
 def test_accents_in_either_normal_form_are_one_label(save):
-    assert read(Table([save("x,y\n1,\u00e9\n2,e\u0301\n")]), [], ["y"])[1]["y"].to_list() == ["\u00e9"] * 2
+    assert read(opened([save("x,y\n1,\u00e9\n2,e\u0301\n")]), [], ["y"])[1]["y"].to_list() == ["\u00e9"] * 2
 
 
 @pytest.mark.parametrize(
@@ -166,7 +183,7 @@ def test_accents_in_either_normal_form_are_one_label(save):
     ],
 )
 def test_ambiguous_marks_need_the_option(text, mark, expected, save):
-    with pytest.raises(ValueError, match="--decimal"):
+    with advises("--decimal"):
         values(save(text))
     assert values(save(text), decimal=mark) == {"x": expected}
 
@@ -186,8 +203,8 @@ def test_faults_are_placed(row, line, message, save, small_blocks):
     lines = LINES * 10
     path = save("\n".join(["Title", HEAD, *lines[:row], line, *lines[row:]]))
     with pytest.raises(ValueError, match=rf"t\.csv.* line {row + 3}{message}"):
-        table = Table([path])
-        read(table, table.features(["group"]), ["group"])
+        table = opened([path])
+        read(table, table.measurements(["group"]), ["group"])
 
 
 def test_line_numbers_count_line_breaks_in_cells(save, small_blocks):
@@ -204,9 +221,9 @@ def test_column_of_quantities_is_not_left_out(cell, save):
 def test_columns_are_followed_beyond_the_head(save, small_blocks):
     rows = np.arange(600)
     columns = {"late": np.where(rows > 500, 0.5, np.nan), "sample": rows % 500, "row": rows, "never": np.nan}
-    table = Table([save(text_of(pd.DataFrame(columns | {"year": rows + 1400, "dose": rows + 1})))])
-    assert table.features() == table.features() == ["late", "sample", "year", "dose"]
-    assert [note.split("'")[1] for note in table.notes] == ["row", "never", "dose"]
+    table = opened([save(text_of(pd.DataFrame(columns | {"year": rows + 1400, "dose": rows + 1})))])
+    assert table.measurements() == table.measurements() == ["late", "sample", "year", "dose"]
+    assert [note.fact.split("'")[1] for note in table.notes] == ["row", "never", "dose"]
     with pytest.raises(ValueError, match="line 2, column 'y': 'pending'"):
         values(save("x,y\n" + "1.5,pending\n" * 200 + "1.5,2\n" * 400))
 
@@ -214,37 +231,37 @@ def test_columns_are_followed_beyond_the_head(save, small_blocks):
 def test_many_files(save):
     first = save(text_of(FRAME[:25]), "a.csv")
     second = save(text_of(FRAME[25:].iloc[:, ::-1].rename(columns=str.title), sep=";"), "b.csv")
-    assert_clean(Table([first, save(HEAD, "none.csv"), second]))
+    assert_clean(opened([first, save(HEAD, "none.csv"), second]))
     with pytest.raises(ValueError, match=r"c\.csv: there is no column 'width mm'"):
-        read(Table([first, save("长度,x\n1,2\n", "c.csv")]), NAMES)
+        read(opened([first, save("长度,x\n1,2\n", "c.csv")]), NAMES)
 
 
 def test_wide_file(save):
     wide = RNG.normal(size=(8, 2000)).round(4)
-    table = Table([save(text_of(pd.DataFrame(wide).add_prefix("gene")))])
-    np.testing.assert_array_equal(read(table, table.features())[0].to_numpy(), wide)
+    table = opened([save(text_of(pd.DataFrame(wide).add_prefix("gene")))])
+    np.testing.assert_array_equal(read(table, table.measurements())[0].to_numpy(), wide)
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le"])
 def test_encoding_is_never_guessed(encoding, save):
     path = save(CLEAN.encode(encoding))
-    with pytest.raises(ValueError, match="--encoding"):
-        Table([path])
-    assert_clean(Table([path], encoding=encoding))
+    with advises("--encoding"):
+        opened([path])
+    assert_clean(opened([path], encoding=encoding))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a FIFO")
 def test_pipe_can_be_read_again(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[CLEAN.encode()]).start()
-    table = Table([tmp_path / "pipe"])
+    table = opened([tmp_path / "pipe"])
     assert_clean(table)
     assert_clean(table)
 
 
 def test_parquet(tmp_path, small_blocks):
     FRAME.astype({"group": "category"}).set_axis(RNG.permutation(40)).to_parquet(tmp_path / "t[1].parquet")
-    assert_clean(Table([tmp_path / "t[1].parquet"]))
+    assert_clean(opened([tmp_path / "t[1].parquet"]))
 
 
 def test_parquet_types(tmp_path):
@@ -257,8 +274,8 @@ def test_parquet_types(tmp_path):
     }
     others = {"day": [datetime.date(2026, 3, 4)] * 2, "wait": [datetime.timedelta(1)] * 2, "list": [[1], [2]]}
     pl.DataFrame(numbers | others | {"label": [7.0, np.nan]}).write_parquet(tmp_path / "t")
-    table = Table([tmp_path / "t"])
-    assert table.features(["label"]) == list(numbers)
+    table = opened([tmp_path / "t"])
+    assert table.measurements(["label"]) == list(numbers)
     found, texts = read(table, list(numbers), ["label"])
     assert found.rows() == [(1, 0.5, 1, 1.25, 2.5), (None,) * 5] and texts["label"].to_list() == ["7", None]
     with pytest.raises(ValueError, match="row 1, column 'day': '2026-03-04'"):
@@ -271,15 +288,15 @@ def test_workbook(tmp_path, small_blocks):
         pd.DataFrame({"Field survey": ["spring"]}).to_excel(book, sheet_name="Cover", index=False)
         FRAME.assign(day=datetime.date(2026, 3, 4)).to_excel(book, sheet_name="Data", startrow=2, index=False)
         pd.DataFrame({"x": [1.234, 2, "oops"], "y": [7, 8.5, 7]}).to_excel(book, sheet_name="More")
-    table = Table([path])
+    table = opened([path])
     assert_clean(table)
-    assert "'Data'" in table.notes[0]
-    more = Table([path], sheet="more")
+    assert "'Data'" in table.notes[0].fact
+    more = opened([path], sheet="more")
     assert read(more, [], ["y"])[1]["y"].to_list() == ["7", "8.5", "7"]
     with pytest.raises(ValueError, match="row 4, column 'x': 'oops'"):
         read(more, ["x"])
     with pytest.raises(ValueError, match="no sheet 'Date'; did you mean 'Data'"):
-        Table([path], sheet="Date")
+        opened([path], sheet="Date")
 
 
 @pytest.mark.parametrize(
@@ -295,13 +312,20 @@ def test_workbook(tmp_path, small_blocks):
         (CLEAN, {"encoding": "utf-9"}, "--encoding"),
         (CLEAN, {"separator": "::"}, "--separator"),
         (CLEAN, {"decimal": ";"}, "--decimal"),
-        (CLEAN, {"sheet": "Data"}, "--sheet"),
     ],
     ids=lambda value: str(value)[:16],
 )
 def test_refusals(content, options, message, save):
     with pytest.raises(ValueError, match=message):
         values(save(content), **options)
+
+
+def test_a_sheet_needs_a_workbook(save, cli):
+    assert "--sheet" in cli(["describe", str(save(CLEAN)), "--sheet", "Data"], fail=True).err
+
+
+def test_the_commands_can_word_every_remedy():
+    assert set(ENDINGS) == set(Remedy)
 
 
 def test_match_name():

@@ -6,6 +6,9 @@ from typing import Any
 
 from gausskit import __version__
 
+_USAGE_ERROR = 2
+"""The exit status that argparse gives its own errors."""
+
 _OVERVIEW = """\
 Gaussian estimation and discriminant analysis. From a spreadsheet to scores for new rows:
 
@@ -60,7 +63,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     options = parser.parse_args(argv)
     if options.command is None:
-        parser.exit(2, parser.format_help())
+        parser.exit(_USAGE_ERROR, parser.format_help())
     if options.output == "-":
         if options.command != "predict":
             parser.error(f"{options.command} writes a file, so -o needs its name")
@@ -91,8 +94,8 @@ def _fit(sub: argparse.ArgumentParser) -> None:
     add = sub.add_argument
     add(
         "--model",
-        type=str.lower,
-        choices=("auto", "lda", "qda", "naive"),
+        type=_model_kind,
+        metavar="{auto,lda,qda,naive}",
         default="auto",
         help="auto (the default) tunes itself by leave-one-out",
     )
@@ -176,6 +179,15 @@ def _weights(sub: argparse.ArgumentParser) -> None:
 
 def _output(sub: argparse.ArgumentParser, name: str, meaning: str, **settings: Any) -> None:
     sub.add_argument("-o", "--output", metavar=name, help=meaning, **settings)
+
+
+def _model_kind(text: str) -> Any:
+    from gausskit.validation.catalogue import KINDS  # here, so that --help need not wait for NumPy
+
+    kinds = {kind.short_name: kind for kind in KINDS}
+    if text.lower() not in kinds:
+        raise argparse.ArgumentTypeError(f"invalid choice: {text!r} (choose from {', '.join(kinds)})")
+    return kinds[text.lower()]
 
 
 def _share(text: str) -> float:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 _PATIENCE = 0.5
-"""Seconds of work before a progress bar appears."""
+"""Seconds of work before a progress bar appears, so that quick commands never flash one."""
 
 
 def show(*paragraphs: Any) -> None:
@@ -23,7 +23,8 @@ def note(*notes: str) -> None:
 @contextmanager
 def progress(wanted: bool = True) -> Iterator[Callable[[float], None]]:
     """A function to call with the share of the input that has been read."""
-    start, wanted = time.monotonic(), wanted and sys.stderr.isatty()
+    start = time.monotonic()
+    wanted = wanted and sys.stderr.isatty()
     bars: list[Any] = []
     with ExitStack() as cleanup:
 

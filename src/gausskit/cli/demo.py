@@ -2,20 +2,23 @@
 
 import os
 from argparse import Namespace
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from gausskit.cli import console
-from gausskit.core.recipe import Recipe
-from gausskit.io.batch import as_batch
+from gausskit.io.memory import as_batch
 from gausskit.io.output import replace_file
-from gausskit.methods import parameters
-from gausskit.methods.fitting import fit
-from gausskit.present.plot import regions
+from gausskit.model import parameters
+from gausskit.plot import regions
 from gausskit.stats.table import Table
+from gausskit.validation.catalogue import LDA
 
-_SIZES, _MEANS, _VARIANCES = (500, 300), np.array([[2.0, 3.0], [7.0, 8.0]]), np.array([1.0, 2.0])
+_SIZES = (500, 300)
+_MEANS = np.array([[2.0, 3.0], [7.0, 8.0]])
+_VARIANCES = np.array([1.0, 2.0])
+"""Unequal classes, far enough apart to see the boundary, with ellipses that are not circles."""
 
 
 def demo(options: Namespace) -> None:
@@ -24,7 +27,7 @@ def demo(options: Namespace) -> None:
         raise ValueError(f"The format .{kind} is not supported. End the name in .png, .svg or .pdf.")
     y = np.repeat([0, 1], _SIZES)
     X = np.random.default_rng(0).normal(_MEANS[y], np.sqrt(_VARIANCES))
-    fitted = fit(as_batch(X, y), Recipe())
+    fitted = LDA.method.fit(as_batch(X, y))
     model = fitted.model
 
     figure = Figure(figsize=(6.4, 5.2), layout="constrained")
@@ -34,13 +37,16 @@ def demo(options: Namespace) -> None:
         figure.savefig(stream, format=kind, dpi=130)
 
     rows = {
-        "phi = P(y = 1)": (model.priors[1], y.mean()),
+        "phi = P(y = 1)": (model.rule.priors[1], y.mean()),
         "mean of class 0": (model.moments.means[0], _MEANS[0]),
         "mean of class 1": (model.moments.means[1], _MEANS[1]),
         "shared covariance": (parameters.covariances(model)[0], np.diag(_VARIANCES)),
     }
-    estimates, truths = ([str(np.round(value, 3).tolist()) for value in side] for side in zip(*rows.values()))
-    ((w1, w2),), (b,) = parameters.linear_form(model)
+    estimates = [_shown(estimate) for estimate, _ in rows.values()]
+    truths = [_shown(truth) for _, truth in rows.values()]
+    slopes, intercepts = parameters.linear_form(model)
+    w1, w2 = slopes[0]
+    b = intercepts[0]
     console.show(
         Table(
             f"{_SIZES[0]} points of class 0 and {_SIZES[1]} of class 1",
@@ -48,3 +54,7 @@ def demo(options: Namespace) -> None:
         ),
         f"The posteriors are equal on the line x2 = {-b / w2:.2f} - {w1 / w2:.2f} x1. Drew {options.output}.",
     )
+
+
+def _shown(value: Any) -> str:
+    return str(np.round(value, decimals=3).tolist())

@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 
 from gausskit.cli import console
-from gausskit.cli.inputs import reading
-from gausskit.core.messages import printable
-from gausskit.estimation.gaussian import Gaussian
+from gausskit.cli.reading import reading
+from gausskit.gaussian import Gaussian
+from gausskit.messages import printable
 from gausskit.stats.bayes import NormalInverseWishart
 from gausskit.stats.description import Description
 from gausskit.stats.table import Table
 
 _MOST_PRINTED = 12
+"""A wider covariance matrix would not fit across a terminal."""
+
 _MOST_IN_A_MATRIX = 2000
+"""The covariance of this many columns is already about 100 MB of JSON."""
 
 
 def describe(options: Namespace) -> None:
     with reading(options) as data:
-        names = data.files.features
+        names = data.files.columns
         if len(names) > _MOST_IN_A_MATRIX and (options.json or options.prior_mean):
             raise ValueError(
                 f"--json and a prior take at most {_MOST_IN_A_MATRIX:,} columns. Give --columns."
@@ -39,7 +42,9 @@ def describe(options: Namespace) -> None:
         paragraphs.append(Table(title, {"": names} | dict(zip(map(printable, names), gaussian.cov))))
     elif len(names) > 1:
         console.note(f"--json gives the covariance matrix, for up to {_MOST_IN_A_MATRIX:,} columns.")
-    console.show(*paragraphs, *[] if posterior is None else [posterior.summary(options.level)])
+    if posterior is not None:
+        paragraphs.append(posterior.summary(options.level))
+    console.show(*paragraphs)
 
 
 def _prior(options: Namespace, names: list[str]) -> NormalInverseWishart | None:
@@ -50,7 +55,8 @@ def _prior(options: Namespace, names: list[str]) -> NormalInverseWishart | None:
         raise ValueError(
             f"A prior needs --prior-mean and a positive --prior-sd, each with 1 or {len(names)} values."
         )
-    mean, sd = (np.resize(values, len(names)) for values in given)
+    mean = np.resize(options.prior_mean, len(names))
+    sd = np.resize(options.prior_sd, len(names))
     rows = 1 if options.prior_rows is None else options.prior_rows
     return NormalInverseWishart.around(Gaussian(mean, np.diag(sd**2)), rows)
 
@@ -58,7 +64,8 @@ def _prior(options: Namespace, names: list[str]) -> NormalInverseWishart | None:
 def _as_json(
     found: Description, gaussian: Gaussian, posterior: NormalInverseWishart | None
 ) -> dict[str, Any]:
-    means, variances = found.means, found.variances
+    means = found.means
+    variances = found.variances
     figures = {
         name: getattr(found, name) for name in ("n", "bias_factor", "log_likelihood", "aic", "bic", "level")
     }

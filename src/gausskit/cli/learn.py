@@ -5,51 +5,52 @@ from dataclasses import replace
 from typing import Any
 
 from gausskit.cli import console
-from gausskit.cli.inputs import reading, target_of
-from gausskit.core.messages import counted, listing, percent
-from gausskit.core.recipe import Recipe
-from gausskit.io import model_file
-from gausskit.io.model_file import Saved
-from gausskit.io.spelling import alike, learn, learn_more, learn_together, match_labels
-from gausskit.methods.tuning import in_words
+from gausskit.cli.reading import reading, target_of
+from gausskit.data.spelling import alike, match_labels
+from gausskit.fitting.learning import learn, learn_more, learn_together
+from gausskit.fitting.method import Method
+from gausskit.messages import counted, listing, percent
+from gausskit.persist import model_file
+from gausskit.persist.model_file import Saved
+from gausskit.validation.catalogue import TUNED
 
-_MANY_CLASSES, _FEW_ROWS = 20, 10
-_MODELS: dict[str, tuple[str, dict[str, Any]]] = {
-    "auto": ("AutoGDA", {}),
-    "lda": ("LDA", {}),
-    "qda": ("QDA", {"pooling": 0.0}),
-    "naive": ("NaiveBayes", {"pooling": 0.0, "diagonal": True}),
-}
+_MANY_CLASSES = 20
+_FEW_ROWS = 10
+"""So many classes that average so few rows are more often the values of a measurement."""
 
 
 def fit(options: Namespace) -> None:
-    (estimator, corner), tuned = _MODELS[options.model], options.model == "auto"
-    if tuned and (options.shrinkage is not None or options.unbiased):
+    method = _method(options)
+    with reading(options, options.target) as data:
+        fitted = learn(data.source, method)
+    schema = replace(fitted.schema, target=data.files.target, weights=data.files.weights)
+    _save(options.output, Saved(replace(fitted, schema=schema), options.model.estimator))
+    if fitted.chosen_settings:
+        console.show(f"Chose {fitted.recipe.in_words()}.")
+    if (estimate := fitted.estimate) is not None:
+        console.show(
+            f"Estimated error on new rows: {percent(estimate.error)} (standard error "
+            f"{percent(estimate.standard_error)}; "
+            f"leave-one-out on {counted(estimate.n_rows, 'row')}, corrected for the tuning)."
+        )
+
+
+def _method(options: Namespace) -> Method:
+    if options.model is TUNED and (options.shrinkage is not None or options.unbiased):
         raise ValueError(
             "--model auto chooses its own shrinkage and divisors. Give --model lda, qda or naive."
         )
-    shrinkage: Any = (
-        "auto" if options.shrinkage == "auto" else _number("--shrinkage", options.shrinkage or "0")
-    )
+    shrinkage = "auto" if options.shrinkage == "auto" else _number("--shrinkage", options.shrinkage or "0")
     costs = options.cost and {(true, given): _number("--cost", cost) for true, given, cost in options.cost}
-    recipe = Recipe(
-        **corner, shrinkage=shrinkage, priors=_priors(options.priors), costs=costs, unbiased=options.unbiased
+    return options.model.method.with_settings(
+        shrinkage=shrinkage, priors=_priors(options.priors), costs=costs, unbiased=options.unbiased
     )
-    with reading(options, options.target) as data:
-        fitted = learn(data.source, recipe, tuned)
-    _save(options.output, Saved(fitted, estimator, target=data.files.target, weights=data.files.weights))
-    if (tuning := fitted.tuning) is not None:
-        console.show(
-            f"Chose {in_words(fitted.recipe)}.\n"
-            f"Estimated error on new rows: {percent(tuning.error)} (standard error "
-            f"{percent(tuning.standard_error)}; "
-            f"leave-one-out on {counted(tuning.n_rows, 'row')}, corrected for the tuning)."
-        )
 
 
 def update(options: Namespace) -> None:
     saved = model_file.load(options.model)
-    with reading(options, target_of(options, saved), saved) as data:
+    schema = saved.fitted.schema
+    with reading(options, target_of(options, schema), schema) as data:
         fitted = learn_more(saved.fitted, data.source)
     if options.priors:
         fitted = replace(fitted, recipe=replace(fitted.recipe, priors=_priors(options.priors)))
@@ -57,14 +58,14 @@ def update(options: Namespace) -> None:
     classes = fitted.moments.classes
     if len(added := classes[match_labels(classes, saved.fitted.moments.classes) < 0]):
         console.note(f"Added {listing('class', added)}.")
-    if fitted.tuning is not None:
+    if fitted.chosen_settings:
         console.note("The tuned settings were kept. To tune again, fit on all the files.")
 
 
 def merge(options: Namespace) -> None:
     models = [model_file.load(path) for path in options.models]
     for path, saved in zip(options.models, models):
-        if odd := model_file.differences(models[0], saved):
+        if odd := model_file.differences(models[0].fitted, saved.fitted):
             raise ValueError(
                 f"{options.models[0]} ({models[0].estimator}) and {path} ({saved.estimator}) differ in their "
                 f"{' and '.join(odd)}. Fit them with the same options."
@@ -73,12 +74,13 @@ def merge(options: Namespace) -> None:
     lead = max(models, key=lambda saved: saved.fitted.moments.counts.sum())
     merged = learn_together(lead.fitted, [saved.fitted for saved in models])
     _save(options.output, lead._replace(fitted=merged))
-    if lead.fitted.tuning is not None:
+    if lead.fitted.chosen_settings:
         console.note("The tuned settings are those of the model with most rows.")
 
 
 def _save(path: str, saved: Saved) -> None:
-    notes, moments = saved.fitted.notes, saved.fitted.moments  # the notes build the model, which may fail
+    moments = saved.fitted.moments
+    notes = saved.fitted.notes  # they build the model, which may fail
     model_file.save(path, saved)
     console.note(*notes)
     if twins := alike(moments.classes):
@@ -87,12 +89,10 @@ def _save(path: str, saved: Saved) -> None:
         console.note(
             f"The classes average under {_FEW_ROWS} rows. Check that the target is not a measurement."
         )
-    sizes = (
-        (round(moments.sizes.sum(), 1), "row"),
-        (moments.n_features, "column"),
-        (len(moments.classes), "class"),
-    )
-    console.show(f"Saved {path}: {saved.estimator} on {', '.join(counted(*size) for size in sizes)}.")
+    rows = counted(round(moments.sizes.sum(), 1), "row")
+    columns = counted(saved.fitted.schema.n_columns, "column")
+    classes = counted(len(moments.classes), "class")
+    console.show(f"Saved {path}: {saved.estimator} on {rows}, {columns}, {classes}.")
 
 
 def _priors(entries: list[str] | None) -> Any:

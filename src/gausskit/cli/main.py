@@ -10,7 +10,16 @@ from typing import Any, NoReturn
 
 from gausskit.cli import console
 from gausskit.cli.arguments import parse
+from gausskit.cli.remedies import ENDINGS
+from gausskit.io.advice import ReadError
 from gausskit.io.output import discard_temporaries
+
+_SIGNALLED = 128
+"""A shell reports a command that a signal ended as this plus the signal's number."""
+
+_SIGPIPE = 13
+_STDERR = 2
+"""By number, as Windows has no such signal and `sys.stderr` may be locked when one arrives."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _stop(signal.SIGINT)
     except BrokenPipeError:
         _discard_output()
-        return 141
+        return _SIGNALLED + _SIGPIPE
     except OSError as error:
         _discard_output()
         return _fail(
@@ -39,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
     except MemoryError:
         return _fail("there is not enough memory. Try fewer columns, or --model lda or naive.")
+    except ReadError as error:
+        return _fail(error.worded(ENDINGS))
     except ValueError as error:
         return _fail(str(error))
     return 0
@@ -49,9 +60,9 @@ def _stop(number: int, _: Any = None) -> NoReturn:
     try:
         discard_temporaries()
         restore_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
-        os.write(2, f"{restore_cursor}gausskit: interrupted.\n".encode())
+        os.write(_STDERR, f"{restore_cursor}gausskit: interrupted.\n".encode())
     finally:
-        os._exit(128 + number)
+        os._exit(_SIGNALLED + number)
 
 
 def _as_note(message: Warning | str, *_: Any, **__: Any) -> None:

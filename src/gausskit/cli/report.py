@@ -4,9 +4,10 @@ import os
 from argparse import Namespace
 
 from gausskit.cli import console
-from gausskit.cli.inputs import reading
-from gausskit.present.reporting.analysis import Analysis
-from gausskit.present.reporting.page import Report
+from gausskit.cli.reading import reading
+from gausskit.cli.remedies import with_options
+from gausskit.reporting.page import Report
+from gausskit.stats.analysis import Analysis
 
 
 def report(options: Namespace) -> None:
@@ -14,6 +15,7 @@ def report(options: Namespace) -> None:
         analysis = Analysis.of(data.source)
     names = [os.path.basename(path) for path in options.data]
     subject = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
-    page = Report.of(analysis, f"Discriminant analysis of {subject}", data.files.target, data.files.notes)
+    notes = with_options(data.files.messages)
+    page = Report.of(analysis, f"Discriminant analysis of {subject}", data.files.target, notes)
     page.save(options.output)
     console.show(page, f"Saved {options.output}.")

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from gausskit.core.recipe import Recipe
-from gausskit.estimators.base import Classifier
+from gausskit.estimators.base import BaseClassifier
 from gausskit.estimators.family import GDA
-from gausskit.methods.tuning import TUNED, Tuning
+from gausskit.fitting.method import Method
+from gausskit.validation import catalogue
 
 
-class AutoGDA(Classifier):
+class AutoGDA(BaseClassifier):
     """A `GDA` whose pooling, shrinkage, target, tails, temperature and offsets are chosen by leave-one-out.
 
     The search is deterministic, independent of units, and bounded in cost: on large data it scores a
@@ -22,40 +22,37 @@ class AutoGDA(Classifier):
     priors, costs, n_components : as for `GDA`
     """
 
-    _tuned = True
-
     def __init__(self, priors: Any = None, costs: Any = None, n_components: int | None = None) -> None:
         self.priors = priors
         self.costs = costs
         self.n_components = n_components
 
-    def _recipe(self) -> Recipe:
-        return Recipe(priors=self.priors, costs=self.costs)
-
-    @property
-    def _tuning(self) -> Tuning:
-        assert self._fitted.tuning is not None
-        return self._fitted.tuning
+    def _method(self) -> Method:
+        return catalogue.TUNED.method.with_settings(priors=self.priors, costs=self.costs)
 
     @property
     def best_params_(self) -> dict[str, Any]:
         """The settings chosen, as arguments for `GDA`."""
         model = self._model
-        offsets = model.recipe.offsets and dict(zip(model.classes.tolist(), model.offsets.tolist()))
-        return {name: getattr(model.recipe, name) for name in TUNED} | {"offsets": offsets}
+        offsets = model.recipe.offsets and dict(zip(model.classes.tolist(), model.rule.offsets.tolist()))
+        chosen = {name: getattr(model.recipe, name) for name in self._fitted.chosen_settings}
+        return chosen | {"offsets": offsets}
 
     @property
     def best_estimator_(self) -> GDA:
         """A fitted `GDA` with those settings."""
         chosen = GDA(**self.best_params_, **self.get_params())
-        return chosen._adopt(replace(self._fitted, tuning=None), self._state.target)
+        fitted = replace(self._fitted, estimate=None, search=None, calibration=None)
+        return chosen._adopt(fitted, self._state.schema.target)
 
     @property
     def search_(self) -> dict[str, Any]:
         """Every setting tried and its leave-one-out losses, as columns for a data frame."""
-        return self._tuning.columns()
+        assert self._fitted.search is not None
+        return self._fitted.search.columns()
 
     @property
     def estimated_error_(self) -> float:
         """The error rate to expect on new rows, corrected for having chosen on the same rows."""
-        return self._tuning.error
+        assert self._fitted.estimate is not None
+        return self._fitted.estimate.error

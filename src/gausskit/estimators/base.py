@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -10,31 +11,35 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from gausskit.core.blocks import add_up
-from gausskit.core.messages import warn
-from gausskit.core.model import Model
-from gausskit.core.moments import ClassMoments
-from gausskit.core.recipe import Recipe
-from gausskit.core.rows import Batch, Rows
-from gausskit.core.types import Floats, Labels
-from gausskit.estimation.gaussian import Gaussian, of_each_class
+from gausskit.data.batch import Batch
+from gausskit.data.rows import Rows
+from gausskit.data.spelling import match_labels
 from gausskit.estimators.state import State, grow
-from gausskit.io import model_file
-from gausskit.io.batch import target_name
+from gausskit.fitting.learning import learn
+from gausskit.fitting.method import Method
+from gausskit.gaussian import Gaussian, of_each_class
 from gausskit.io.sources import as_source, map_rows
-from gausskit.io.spelling import learn, match_labels
-from gausskit.methods import parameters
-from gausskit.methods.fitting import Fitted
+from gausskit.io.targets import target_name
+from gausskit.linalg.blocks import add_up
+from gausskit.messages import warn
+from gausskit.model import parameters
+from gausskit.model.class_moments import ClassMoments
+from gausskit.model.classifier import BayesClassifier
+from gausskit.model.discriminant import Discriminant
+from gausskit.model.fitted import Fitted
+from gausskit.model.imputation import impute
+from gausskit.model.simulation import simulate
+from gausskit.persist import model_file
+from gausskit.types import Floats, Labels
 
 
-class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Subclasses only say which `Recipe` their parameters make."""
+class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Subclasses only say which `Method` their parameters make."""
 
-    _tuned = False
     _state: State
     n_components: int | None
 
-    def _recipe(self) -> Recipe:
+    def _method(self) -> Method:
         raise NotImplementedError
 
     # Learning
@@ -45,8 +50,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         X is an array, memory map, sparse matrix, data frame, Dask collection, polars lazy frame, path or
         list of paths. If it has named columns, `y` and `sample_weight` may be names of columns.
         """
-        recipe = self._recipe()
-        fitted = learn(as_source(X, self._flat(y), sample_weight, numbered=self._tuned), recipe, self._tuned)
+        method = self._method()
+        fitted = learn(as_source(X, self._flat(y), sample_weight), method)
         self._check_components(fitted.model.moments)
         warn(fitted.notes)
         return self._adopt(fitted, target_name(y))
@@ -56,17 +61,19 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
 
         New classes may appear in any batch. `classes` is not needed; if given, other labels are refused.
         """
-        recipe, state = self._recipe(), getattr(self, "_state", None)
+        method = self._method()
+        state = getattr(self, "_state", None)
         source = as_source(X, self._flat(y), sample_weight, state and state.schema)
-        grown = grow(state, source, recipe, self._tuned, type(self).__name__, classes)
-        grown.target = grown.target or target_name(y)
-        return self._set(grown)
+        grown = grow(state, source, method, classes)
+        return self._set(grown, grown.schema.target or target_name(y))
 
     def _adopt(self, fitted: Fitted, target: str | None) -> Self:
-        return self._set(State.of(fitted, type(self).__name__, target))
+        return self._set(State.of(fitted, fitted.schema), target)
 
-    def _set(self, state: State) -> Self:
-        self._state, self.n_features_in_ = state, state.schema.n_features
+    def _set(self, state: State, target: str | None) -> Self:
+        state.schema = replace(state.schema, target=target, owner=type(self).__name__)
+        self._state = state
+        self.n_features_in_ = state.schema.n_columns
         names = state.schema.names
         if names is not None and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
@@ -83,7 +90,8 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         return y
 
     def _check_components(self, moments: ClassMoments) -> None:
-        most, wanted = min(len(moments.classes) - 1, moments.n_features), self.n_components
+        most = min(len(moments.classes) - 1, moments.n_features)
+        wanted = self.n_components
         if wanted is not None and not (isinstance(wanted, int | np.integer) and 1 <= wanted <= most):
             raise ValueError(
                 f"n_components must be from 1 to min(classes - 1, features) = {most}, not {wanted!r}."
@@ -91,23 +99,22 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, atomically and without pickle. `gausskit.load` reads it back."""
-        state = self._fitted_state
         name = next(cls.__name__ for cls in type(self).__mro__ if cls.__module__.startswith("gausskit."))
-        model_file.save(path, model_file.Saved(state.result, name, self.n_components, state.target))
+        model_file.save(path, model_file.Saved(self._fitted_state.to_save, name, self.n_components))
 
     # Scoring. Each takes what `fit` takes, matches data frames by column name and marginalises missing cells.
 
     def predict(self, X: Any) -> Any:
         """The most probable class of each row or, given `costs`, the one of least expected cost."""
-        return self._map(X, self._model.labels)
+        return self._map(X, self._fitted.classifier.labels)
 
     def predict_proba(self, X: Any) -> Any:
         """The posteriors p(k | x), proportional to p(k) p(x | k)^(1 / temperature), as (N, K)."""
-        return self._map(X, self._model.posteriors)
+        return self._map(X, self._fitted.classifier.posteriors)
 
     def predict_log_proba(self, X: Any) -> Any:
         """log p(k | x), as (N, K). It stays exact where the probability itself underflows."""
-        return self._map(X, self._model.log_posteriors)
+        return self._map(X, self._fitted.classifier.log_posteriors)
 
     def decision_function(self, X: Any) -> Any:
         """The log-odds of the second class, (N,); for more classes, the log-posteriors up to a constant.
@@ -118,16 +125,16 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows that `predict` gets right. It takes what `fit` takes."""
-        model = self._model
+        classifier = self._fitted.classifier
         source = as_source(X, self._flat(y), sample_weight, self._state.schema)
-        right, total = source.reduce(partial(_right_and_total, model), add_up)
+        right, total = source.reduce(partial(_right_and_total, classifier), add_up)
         if total == 0:
             raise ValueError("There are no rows to score: the data is empty, or every sample weight is zero.")
         return float(right / total)
 
     def score_samples(self, X: Any) -> Any:
         """log p(x) = log sum_k p(k) p(x | k), over the columns in use."""
-        return self._map(X, self._model.log_evidence)
+        return self._map(X, self._fitted.classifier.log_marginal)
 
     def mahalanobis(self, X: Any) -> Any:
         """The distances sqrt((x - m_k)' S_k^-1 (x - m_k)), as (N, K)."""
@@ -144,11 +151,11 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def impute(self, X: Any) -> Any:
         """X as an array, with each missing cell at sum_k p(k | x) E(cell | the row's other cells, k)."""
-        return self._map(X, partial(parameters.impute, self._model))
+        return self._map(X, partial(impute, self._model))
 
     def sample(self, n: int, rng: Any = None) -> tuple[Floats, Labels]:
         """n rows and their labels, drawn from the model. `rng` is a seed or a NumPy generator."""
-        rows, codes = parameters.draw(self._model, n, np.random.default_rng(rng))
+        rows, codes = simulate(self._model, n, np.random.default_rng(rng))
         return rows, self.classes_[codes]
 
     def _map(self, X: Any, score: Callable[[Rows], Any]) -> Any:
@@ -167,7 +174,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         return self._fitted_state.fitted
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> Discriminant:
         return self._fitted.model
 
     @property
@@ -178,7 +185,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
     @property
     def priors_(self) -> Floats:
         """p(k), (K,)."""
-        return self._model.priors
+        return self._model.rule.priors
 
     @property
     def means_(self) -> Floats:
@@ -207,7 +214,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         return self._linear_form()[1]
 
     def _linear_form(self) -> tuple[Floats, Floats]:
-        if self._model.linear is None:
+        if not self._model.is_linear:
             raise AttributeError("coef_ and intercept_ need a shared covariance (pooling=1) and tails=None.")
         return parameters.linear_form(self._model)
 
@@ -263,7 +270,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         return tags
 
 
-def _right_and_total(model: Model, batch: Batch) -> Floats:
-    truth = match_labels(batch.classes, model.classes)[batch.codes]
+def _right_and_total(classifier: BayesClassifier, batch: Batch) -> Floats:
+    truth = match_labels(batch.classes, classifier.classes)[batch.codes]
     weights = batch.frequencies
-    return np.array([weights @ (model.decisions(batch.rows) == truth), weights.sum()])
+    return np.array([weights @ (classifier.decisions(batch.rows) == truth), weights.sum()])

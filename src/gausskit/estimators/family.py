@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, Literal
 
-from gausskit.core.recipe import Recipe, Target
-from gausskit.estimators.base import Classifier
+from gausskit.estimators.base import BaseClassifier
+from gausskit.fitting.method import Method
+from gausskit.model.recipe import Recipe, Target
+from gausskit.validation import catalogue
 
 _SETTINGS = tuple(field.name for field in fields(Recipe))
 
 
-class GDA(Classifier):
+class GDA(BaseClassifier):
     """Gaussian discriminant analysis: y ~ Categorical(priors), and x given y = k is N(m_k, S_k).
 
     With W_k the scatter of class k, W their sum, v_k = n_k and v = N,
@@ -61,8 +63,8 @@ class GDA(Classifier):
         self.n_components = n_components
         self.offsets = offsets
 
-    def _recipe(self) -> Recipe:
-        return Recipe(*[getattr(self, name) for name in _SETTINGS])
+    def _method(self) -> Method:
+        return Method(Recipe(*[getattr(self, name) for name in _SETTINGS]))
 
 
 class _Corner(GDA):
@@ -95,16 +97,19 @@ class _Corner(GDA):
 class LDA(_Corner):
     """Linear discriminant analysis: all classes share S = W / N. The parameters are those of `GDA`."""
 
-    pooling, diagonal = 1.0, False
+    pooling = catalogue.LDA.method.recipe.pooling
+    diagonal = catalogue.LDA.method.recipe.diagonal
 
 
 class QDA(_Corner):
     """Quadratic discriminant analysis: S_k = W_k / n_k. The parameters are those of `GDA`."""
 
-    pooling, diagonal = 0.0, False
+    pooling = catalogue.QDA.method.recipe.pooling
+    diagonal = catalogue.QDA.method.recipe.diagonal
 
 
 class NaiveBayes(_Corner):
     """Gaussian naive Bayes: S_k = diag(W_k) / n_k. The parameters are those of `GDA`."""
 
-    pooling, diagonal = 0.0, True
+    pooling = catalogue.NAIVE_BAYES.method.recipe.pooling
+    diagonal = catalogue.NAIVE_BAYES.method.recipe.diagonal

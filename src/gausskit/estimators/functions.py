@@ -4,15 +4,15 @@ import inspect
 import os
 from typing import Any
 
-from gausskit.core.messages import warn
-from gausskit.core.types import Floats
+from gausskit.data.spelling import gather
 from gausskit.estimators.auto import AutoGDA
-from gausskit.estimators.base import Classifier
+from gausskit.estimators.base import BaseClassifier
 from gausskit.estimators.family import GDA, LDA, QDA, NaiveBayes
-from gausskit.io import model_file
-from gausskit.io.sources import in_memory_batch
-from gausskit.methods import leave_one_out as closed_form
-from gausskit.methods.fitting import fit
+from gausskit.io.sources import as_source
+from gausskit.messages import warn
+from gausskit.persist import model_file
+from gausskit.types import Floats
+from gausskit.validation import leave_one_out as closed_form
 
 _ESTIMATORS = {cls.__name__: cls for cls in (GDA, LDA, QDA, NaiveBayes, AutoGDA)}
 
@@ -23,10 +23,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     cls = _ESTIMATORS[saved.estimator]
     settings: dict[str, Any] = vars(saved.fitted.recipe) | {"n_components": saved.n_components}
     estimator = cls(**{name: settings[name] for name in inspect.signature(cls).parameters})
-    return estimator._adopt(saved.fitted, saved.target)
+    return estimator._adopt(saved.fitted, saved.fitted.schema.target)
 
 
-def leave_one_out(model: Classifier, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+def leave_one_out(model: BaseClassifier, X: Any, y: Any, sample_weight: Any = None) -> Floats:
     """The (N, K) posteriors of every row, each from a fit without that row, in closed form.
 
     Only the parameters of `model` are used, and it is left as it was. The priors, the shrinkage target
@@ -34,10 +34,10 @@ def leave_one_out(model: Classifier, X: Any, y: Any, sample_weight: Any = None) 
     and the only row of a class gets probability 0 for that class. Where very wide data or many missing
     cells would let a row's label leak, a close approximation to a full refit is used instead.
     """
-    if not isinstance(model, Classifier):
+    if not isinstance(model, BaseClassifier):
         raise TypeError(f"leave_one_out needs a gausskit classifier, not {type(model).__name__}.")
-    recipe = model._recipe()
-    batch = in_memory_batch(X, model._flat(y), sample_weight)
-    fitted = fit(batch, recipe, model._tuned)
+    method = model._method()
+    batch = gather(as_source(X, model._flat(y), sample_weight))
+    fitted = method.fit(batch)
     warn(fitted.notes)
     return closed_form.leave_one_out(fitted.model, batch).posteriors

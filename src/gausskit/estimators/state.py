@@ -6,27 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from gausskit.core.labels import locate
-from gausskit.core.messages import listing, warn
-from gausskit.core.recipe import Recipe
-from gausskit.core.rows import Batch, Source
-from gausskit.core.types import Labels
-from gausskit.io.features import Schema
-from gausskit.io.sources import schema_of
-from gausskit.io.spelling import learn, learn_more
-from gausskit.methods.fitting import Fitted
-from gausskit.methods.learner import Learner
+from gausskit.data.batch import Batch
+from gausskit.data.labels import locate
+from gausskit.data.schema import Schema
+from gausskit.data.source import Source
+from gausskit.fitting.incremental import Learner
+from gausskit.fitting.learning import learn, learn_more
+from gausskit.fitting.method import Method
+from gausskit.messages import listing, warn
+from gausskit.model.fitted import Fitted
+from gausskit.types import Labels
 
 
 class State:
     """A learner and the columns that it expects. After a batch, the model is built, and warns, on use."""
 
-    def __init__(self, learner: Learner, schema: Schema, target: str | None) -> None:
-        self.learner, self.schema, self.target = learner, schema, target
+    def __init__(self, learner: Learner, schema: Schema) -> None:
+        self.learner = learner
+        self.schema = schema
 
     @classmethod
-    def of(cls, fitted: Fitted, owner: str, target: str | None) -> "State":
-        state = cls(Learner.resume(fitted), schema_of(fitted.moments, owner), target)
+    def of(cls, fitted: Fitted, schema: Schema) -> "State":
+        state = cls(Learner.resume(fitted), schema)
         if fitted.final:
             state.fitted = fitted
         return state
@@ -37,26 +38,24 @@ class State:
         return self.learner.fitted
 
     @property
-    def result(self) -> Fitted:
+    def to_save(self) -> Fitted:
         """`fitted` without building the model, so that it can be saved while it waits for more classes."""
-        return vars(self).get("fitted") or self.learner.fitted
+        return replace(vars(self).get("fitted") or self.learner.fitted, schema=self.schema)
 
 
-def grow(state: State | None, source: Source, recipe: Recipe, tuned: bool, owner: str, classes: Any) -> State:
-    """The state after more rows, which must be of `classes` if those are given. Tuned settings stay."""
-    if state is not None and tuned:
-        recipe = replace(state.learner.recipe, priors=recipe.priors, costs=recipe.costs)
-    learner = Learner(recipe, tuned) if state is None else state.learner.following(recipe)
+def grow(state: State | None, source: Source, method: Method, classes: Any) -> State:
+    """The state after more rows, which must be of `classes` if those are given."""
+    learner = Learner(method) if state is None else state.learner.asked_for(method)
     if isinstance(source, Batch):
         if classes is not None:
             _refuse_unlisted(source.classes[np.unique(source.codes)], classes)
-        schema = Schema(source.rows.names, source.rows.shape[1], owner) if state is None else state.schema
-        source.rows.names = schema.names
-        return State(learner.add(source), schema, state.target if state else None)
-    fitted = learn(source, recipe, tuned) if state is None else learn_more(learner.fitted, source)
+        rows = source.rows
+        schema = Schema.of_numbers(rows.names, rows.shape[1]) if state is None else state.schema
+        return State(learner.add(source.with_rows(rows.named(schema.names))), schema)
+    fitted = learn(source, method) if state is None else learn_more(learner.fitted, source)
     if classes is not None:
         _refuse_unlisted(fitted.moments.classes, classes)
-    return State.of(replace(fitted, final=False), owner, state.target if state else None)
+    return State.of(replace(fitted, final=False), fitted.schema if state is None else state.schema)
 
 
 def _refuse_unlisted(labels: Labels, classes: Any) -> None:

@@ -1,7 +1,7 @@
 """Dask arrays and data frames as a source: a summary for each partition, merged in a tree."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,14 +10,16 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from gausskit.core.rows import Batch, Rows, Summary
-from gausskit.io.batch import as_batch
-from gausskit.io.features import Schema, as_rows
+from gausskit.data.rows import Rows
+from gausskit.data.schema import Schema
+from gausskit.data.source import Merge, Source, Summarise, Summary
+from gausskit.io.memory import as_batch, as_rows
 
 _FAN_IN = 8
+"""Summaries merged in one task: few enough for a worker to hold, and enough to keep the tree shallow."""
 
 
-def merge_in_a_tree(tasks: list[Any], merge: Callable[[Sequence[Summary]], Summary]) -> Summary:
+def merge_in_a_tree(tasks: list[Any], merge: Merge[Summary]) -> Summary:
     """Compute delayed summaries and merge them on the workers, so that only the last comes back."""
     while len(tasks) > 1:
         tasks = [
@@ -27,20 +29,22 @@ def merge_in_a_tree(tasks: list[Any], merge: Callable[[Sequence[Summary]], Summa
 
 
 @dataclass(frozen=True)
-class DaskSource:
+class DaskSource(Source):
     """X is a Dask collection; y and the weights are collections, arrays or names of its columns."""
 
     X: Any
     y: Any
     weights: Any
     schema: Schema | None
-    numbered: bool
+    counts_rows: bool = False
+    """Whether to find each partition's length even where that takes a computation."""
 
-    def reduce(
-        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
-    ) -> Summary:
+    def numbered(self) -> Source:
+        return replace(self, counts_rows=True)
+
+    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         X = _whole_rows(self.X)
-        sizes = _lengths(X) if self.numbered else _known_lengths(X)
+        sizes = _lengths(X) if self.counts_rows else _known_lengths(X)
         starts = np.nan_to_num(np.cumsum((0, *sizes))).astype(int).tolist()
         parts = zip(_partitions(X), _aligned(self.y, X), _aligned(self.weights, X), starts)
         # Wrapped, so that Dask does not search the arguments for more collections.
@@ -49,17 +53,17 @@ class DaskSource:
 
 
 def _summarise_partition(
-    summarise: Callable[[Batch], Summary], schema: Schema | None, X: Any, y: Any, weights: Any, start: int
+    summarise: Summarise[Summary], schema: Schema | None, X: Any, y: Any, weights: Any, start: int
 ) -> Summary:
-    batch = as_batch(X, y, weights, schema)
-    batch.rows.first_row = start
-    return summarise(batch)
+    return summarise(as_batch(X, y, weights, schema, start))
 
 
 def _whole_rows(X: Any) -> Any:
     if not isinstance(X, da.Array):
         return X.to_frame() if X.ndim == 1 else X
-    return X[:, None] if X.ndim == 1 else X if X.numblocks[1] == 1 else X.rechunk({1: -1})
+    if X.ndim == 1:
+        return X[:, None]
+    return X if X.numblocks[1] == 1 else X.rechunk({1: -1})
 
 
 def _partitions(collection: Any) -> list[Any]:
@@ -100,11 +104,11 @@ def _aligned(column: Any, X: Any) -> list[Any]:
 def map_lazily(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> Any:
     """A Dask array of the scores of each partition."""
     X = _whole_rows(X)
-    empty = _score_partition(
-        (score, schema), np.zeros((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
-    )
+    no_rows = np.zeros((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
+    empty = _score_partition((score, schema), no_rows)
     # One node holds the model, so it travels to each worker once.
-    scorer, task = dask.delayed((score, schema), traverse=False), dask.delayed(_score_partition)
+    scorer = dask.delayed((score, schema), traverse=False)
+    task = dask.delayed(_score_partition)
     parts = [
         da.from_delayed(task(scorer, part), (size, *empty.shape[1:]), meta=empty)
         for part, size in zip(_partitions(X), _known_lengths(X))

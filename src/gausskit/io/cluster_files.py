@@ -14,14 +14,18 @@ import dask
 from distributed import Client, KilledWorker
 from distributed.comm import CommClosedError
 
-from gausskit.core.rows import Batch, Summary
+from gausskit.data.source import Merge, Source, Summarise, Summary
 from gausskit.io.cluster import merge_in_a_tree
-from gausskit.io.files import NO_ROWS, FileSource
+from gausskit.io.files import FileSource
+from gausskit.io.streams import NO_ROWS
 
 Item = TypeVar("Item")
 
 _PATIENCE = 10
-"""Seconds to wait for the scheduler."""
+"""Seconds to wait for the scheduler: ample for one that is there, and bearable for a mistyped address."""
+
+_TASKS_PER_THREAD = 2
+"""One to work on and one waiting, so that no worker idles."""
 
 
 @contextmanager
@@ -39,18 +43,23 @@ def connect(address: str) -> Iterator[Any]:
 
 
 @dataclass(frozen=True)
-class ClusterFiles:
-    """A task for each file, which a worker streams from the same path. `numbered` is as in `as_source`."""
+class ClusterFiles(Source):
+    """A task for each file, which a worker streams from the same path."""
 
     files: FileSource
-    numbered: bool
-    labels_are_text = True
+    counts_rows: bool = False
+    """Whether to read the files once more, to find where each one starts."""
 
-    def reduce(
-        self, summarise: Callable[[Batch], Summary], merge: Callable[[Sequence[Summary]], Summary]
-    ) -> Summary:
+    def numbered(self) -> Source:
+        return replace(self, counts_rows=True)
+
+    @property
+    def labels_are_text(self) -> bool:
+        return True
+
+    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         parts = self.files.by_file()
-        if self.numbered:
+        if self.counts_rows:
             sizes = dask.compute(*(dask.delayed(partial(_count_rows, part))() for part in parts[:-1]))
             parts = [replace(part, first_row=start) for part, start in zip(parts, accumulate([0, *sizes]))]
         tasks = [dask.delayed(partial(_read, part, summarise, merge))() for part in parts]
@@ -61,7 +70,7 @@ class ClusterFiles:
 
 
 def _count_rows(file: FileSource) -> int:
-    return sum(len(chunk.numbers) for chunk in file.table.read(file.features[:1]))
+    return sum(len(chunk.numbers) for chunk in file.table.read(file.columns[:1]))
 
 
 def _read(file: FileSource, summarise: Any, merge: Any) -> tuple[list[Any], int]:
@@ -77,8 +86,9 @@ def _join(merge: Any, parts: Sequence[tuple[list[Any], int]]) -> tuple[list[Any]
 def map_in_order(client: Any, work: Callable[[Item], Summary], items: Iterable[Item]) -> Iterator[Summary]:
     """`map` on the workers, with only a few items under way, so that memory stays flat."""
     # As one task's result, `work` and the model inside it travel to each worker once.
-    shared, running = client.submit(partial(_identity, work), pure=False), deque[Any]()
-    window = 2 * max(1, sum(client.nthreads().values()))
+    shared = client.submit(partial(_identity, work), pure=False)
+    running = deque[Any]()
+    window = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
     for item in items:
         running.append(client.submit(partial(_apply, item), shared, pure=False))
         if len(running) > window:

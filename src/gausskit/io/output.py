@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 _OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
+_RANDOM_BYTES = 6
+"""In a temporary name: enough that no two commands will pick the same."""
+
 _SIGNS = r"[=+\-@\uff1d\uff0b\uff0d\uff20]"
 # A spreadsheet set to split at semicolons or tabs starts a new cell after each of them.
 _FORMULA_START = rf'(^|[;\t])([\s"]*{_SIGNS})'
@@ -39,7 +42,7 @@ def replace_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a stream whose contents take the place of `path` only if the block ends without an error."""
     path = os.fspath(path)
     target = os.path.realpath(path)
-    temporary = os.path.join(os.path.dirname(target), f".gausskit-{os.urandom(6).hex()}.tmp")
+    temporary = os.path.join(os.path.dirname(target), f".gausskit-{os.urandom(_RANDOM_BYTES).hex()}.tmp")
     temporaries.add(temporary)
     try:
         old_mode = os.stat(path).st_mode if os.path.lexists(target) or os.path.exists(path) else None

@@ -5,9 +5,10 @@ in their place. Tests use only complete rows, since their distributions assume i
 """
 
 # These modules import only `scipy`, which loads `scipy.special` on first use: that takes 0.1 s.
-from gausskit.stats.assumptions import box_m, mardia
 from gausskit.stats.bayes import NormalInverseWishart
+from gausskit.stats.box import box_m
 from gausskit.stats.description import describe
+from gausskit.stats.normality import mardia
 from gausskit.stats.selection import stepwise
 from gausskit.stats.separation import distances, f_tests, wilks
 from gausskit.stats.table import Table, TestResult

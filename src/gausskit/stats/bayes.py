@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gausskit.core.moments import ClassMoments
-from gausskit.core.types import Floats, Names
-from gausskit.estimation.gaussian import Gaussian
-from gausskit.estimation.inputs import as_table, moments_of
-from gausskit.io.features import Schema
+from gausskit.data.schema import Schema
+from gausskit.gaussian import Gaussian, settled_moments
+from gausskit.io.points import points_source
+from gausskit.model.class_moments import ClassMoments
 from gausskit.stats.table import Table
+from gausskit.types import Floats, Names
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class StudentT:
 
     def logpdf(self, X: Any) -> Any:
         """log p(x), which is a constant less (df + d) / 2 log(1 + D^2 / df) for Mahalanobis distance D."""
-        return self.gaussian._at_points(X, partial(self.gaussian._single.log_densities, tails=self.df))
+        return self.gaussian._at_points(X, partial(self.gaussian._normal.log_densities, tails=self.df))
 
     def pdf(self, X: Any) -> Any:
         """p(x) at each point."""
@@ -32,10 +32,10 @@ class StudentT:
 
     def sample(self, n: int, rng: Any = None) -> Floats:
         """n independent draws, (n, d)."""
-        rng, mean = np.random.default_rng(rng), self.gaussian.mean
-        return mean + (self.gaussian.sample(n, rng) - mean) / np.sqrt(
-            rng.chisquare(self.df, (n, 1)) / self.df
-        )
+        rng = np.random.default_rng(rng)
+        mean = self.gaussian.mean
+        offsets = self.gaussian.sample(n, rng) - mean
+        return mean + offsets / np.sqrt(rng.chisquare(self.df, (n, 1)) / self.df)
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """The central interval of each coordinate."""
@@ -57,7 +57,10 @@ class NormalInverseWishart:
 
     def __init__(self, mean: Any, rows: float, scale: Any, df: float, names: Any = None) -> None:
         checked = Gaussian(mean, scale, names)
-        self.mean, self.rows, self.scale, self.df = checked.mean, float(rows), checked.cov, float(df)
+        self.mean = checked.mean
+        self.rows = float(rows)
+        self.scale = checked.cov
+        self.df = float(df)
         self.names: Names = checked.names
         if not (0 < rows < np.inf and len(self.mean) - 1 < df < np.inf and checked.rank == len(self.mean)):
             raise ValueError("The prior needs rows above 0, df above d - 1, and a positive definite scale.")
@@ -65,9 +68,8 @@ class NormalInverseWishart:
     @classmethod
     def around(cls, gaussian: Gaussian, rows: float = 1) -> "NormalInverseWishart":
         """The prior that expects this Gaussian, and is worth so many rows: df = rows + d + 1."""
-        return cls(
-            gaussian.mean, rows, abs(rows) * gaussian.cov, rows + len(gaussian.mean) + 1, gaussian.names
-        )
+        df = rows + len(gaussian.mean) + 1
+        return cls(gaussian.mean, rows, abs(rows) * gaussian.cov, df, gaussian.names)
 
     def update(self, X: Any, sample_weight: Any = None) -> "NormalInverseWishart":
         """The posterior after N rows with mean m and scatter W. `rows` and `df` grow by N, and
@@ -76,14 +78,15 @@ class NormalInverseWishart:
 
         Missing cells enter at their expectations under EM, which overstates what is known.
         """
-        schema = Schema(self.names, len(self.mean), "this prior")
-        return self.after(moments_of(as_table(X, len(self.mean))[0], sample_weight, schema))
+        schema = Schema.of_numbers(self.names, len(self.mean), "this prior")
+        return self.after(settled_moments(points_source(X, None, sample_weight, schema)))
 
     def after(self, moments: ClassMoments) -> "NormalInverseWishart":
         """`update`, for rows that are summarised already."""
-        n, shift = moments.counts[0], moments.means[0] - self.mean
+        n = moments.counts[0]
+        shift = moments.means[0] - self.mean
         rows = self.rows + n
-        scale = self.scale + moments.scatter.pooled + self.rows * n / rows * np.outer(shift, shift)
+        scale = self.scale + moments.scatter.pooled_matrix + self.rows * n / rows * np.outer(shift, shift)
         return NormalInverseWishart(self.mean + n / rows * shift, rows, scale, self.df + n, moments.names)
 
     @property
@@ -103,12 +106,16 @@ class NormalInverseWishart:
 
     def summary(self, level: float = 0.95) -> Table:
         """For each column: the MAP estimates, a credible interval for the mean, and one for a new row."""
+        lower, upper = self.mean_distribution.interval(level)
+        new_lower, new_upper = self.predictive.interval(level)
         columns = {
             "variable": list(self.names or range(len(self.mean))),
             "mean": self.mean,
-            **dict(zip(("lower", "upper"), self.mean_distribution.interval(level))),
+            "lower": lower,
+            "upper": upper,
             "MAP variance": self.map.variances,
-            **dict(zip(("new row lower", "new row upper"), self.predictive.interval(level))),
+            "new row lower": new_lower,
+            "new row upper": new_upper,
         }
         name = f"Normal-inverse-Wishart (rows {self.rows:g}, df {self.df:g})"
         return Table(f"{name}, with {100 * level:g}% intervals", columns)

@@ -8,17 +8,24 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gausskit.core.blocks import add_up, slices
-from gausskit.core.messages import counted
-from gausskit.core.moments import ClassMoments
-from gausskit.core.recipe import Recipe
-from gausskit.core.rows import Batch, Source
-from gausskit.core.types import Floats
-from gausskit.estimation.gaussian import Gaussian, from_moments
-from gausskit.estimation.inputs import as_table, require_values
-from gausskit.io.sources import as_source
-from gausskit.methods.fitting import tally_of
+from gausskit.data.batch import Batch
+from gausskit.data.source import Source
+from gausskit.fitting.tally import tally_of
+from gausskit.gaussian import Gaussian, from_moments
+from gausskit.io.points import points_source
+from gausskit.linalg.blocks import add_up, slices
+from gausskit.linalg.scatter import PooledScatter
+from gausskit.messages import counted
+from gausskit.model.class_moments import ClassMoments
+from gausskit.model.recipe import Recipe
 from gausskit.stats.table import Table
+from gausskit.types import Floats
+
+_TWO_ROWS = 2 - 1e-9
+"""Fractional weights may add up to two only to within rounding."""
+
+_BLOCKS_AT_A_TIME = 8
+"""Rows are scored several blocks at a time, so that every core has one."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Region:
 
 def describe(X: Any, sample_weight: Any = None, level: float = 0.95) -> "Description":
     """Fit one Gaussian, and say how well it is known. Intervals and regions have coverage `level`."""
-    return Description.of(as_source(as_table(X)[0], None, sample_weight), level)
+    return Description.of(points_source(X, None, sample_weight), level)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,11 +76,12 @@ class Description:
     def of(cls, source: Source, level: float) -> "Description":
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level!r}.")
-        tally = tally_of(source, "pooled")
+        tally = tally_of(source, PooledScatter)
         moments, notes = tally.settle(Recipe(), source)
-        require_values(moments)
-        fitted, n = from_moments(moments, unbiased=False), moments.counts[0]
-        if n < 2 - 1e-9:
+        moments.require_values()
+        fitted = from_moments(moments, unbiased=False)
+        n = moments.counts[0]
+        if n < _TWO_ROWS:
             raise ValueError("Inference needs two rows or more, where weights count as rows.")
         if not tally.n_incomplete:
             return cls(moments, level, np.full(moments.n_features, n), -n * fitted.entropy(), notes)
@@ -119,7 +127,8 @@ class Description:
     @property
     def means(self) -> Table:
         """Each mean, its standard error s / sqrt(n), and its t interval."""
-        mean, errors = self.mle.mean, np.sqrt(self.unbiased.variances / self.observed)
+        mean = self.mle.mean
+        errors = np.sqrt(self.unbiased.variances / self.observed)
         reach = errors * scipy.special.stdtrit(self._df, (1 + self.level) / 2)
         estimates = {"n": self.observed, "mean": mean, "std error": errors}
         return self._table("Means", "t", estimates, mean - reach, mean + reach)
@@ -127,29 +136,33 @@ class Description:
     @property
     def variances(self) -> Table:
         """Each variance both ways, the standard error s^2 sqrt(2 / (n - 1)), and its chi-square interval."""
-        df, variances, tail = self._df, self.unbiased.variances, (1 - self.level) / 2
+        df = self._df
+        variances = self.unbiased.variances
+        tail = (1 - self.level) / 2
         estimates = {
             "ML": self.mle.variances,
             "unbiased": variances,
             "std error": variances * np.sqrt(2 / df),
         }
-        bounds = (variances * df / scipy.special.chdtri(df, area) for area in (tail, 1 - tail))
-        return self._table("Variances", "chi-square", estimates, *bounds)
+        lower = variances * df / scipy.special.chdtri(df, tail)
+        upper = variances * df / scipy.special.chdtri(df, 1 - tail)
+        return self._table("Variances", "chi-square", estimates, lower, upper)
 
     @property
     def confidence_region(self) -> Region:
         """Hotelling's region for the true mean: D^2 <= (N - 1) d / (N (N - d)) F(d, N - d)."""
-        return self._region(0)
+        return self._region(own_variance=0)
 
     @property
     def prediction_region(self) -> Region:
         """The region for one new row: the squared radius is N + 1 times that of the confidence region."""
-        return self._region(1)
+        return self._region(own_variance=1)
 
     @property
     def has_regions(self) -> bool:
         """Whether the rows outnumber the dimensions, or span them all."""
-        n, d = self.observed.min(), self.mle.rank
+        n = self.observed.min()
+        d = self.mle.rank
         return bool(0 < d < n and (d < n - 1 or d == self.moments.n_features))
 
     @property
@@ -188,21 +201,25 @@ class Description:
     def _percent(self) -> str:
         return f"{100 * self.level:g}%"
 
-    def _table(self, subject: str, law: str, estimates: dict[str, Any], *bounds: Floats) -> Table:
-        columns = {"variable": list(self.moments.columns)} | estimates | dict(zip(("lower", "upper"), bounds))
+    def _table(
+        self, subject: str, law: str, estimates: dict[str, Any], lower: Floats, upper: Floats
+    ) -> Table:
+        columns = {"variable": list(self.moments.columns)} | estimates | {"lower": lower, "upper": upper}
         return Table(f"{subject}, with {self._percent} {law} intervals", columns)
 
     def _region(self, own_variance: int) -> Region:
         if not self.has_regions:
             raise ValueError("A region needs more rows than columns, and a column that varies.")
-        n, d = float(self.observed.min()), self.mle.rank
+        n = float(self.observed.min())
+        d = self.mle.rank
         return Region(self.unbiased, self.level, (own_variance + 1 / n) * (n - 1) * d / (n - d), n - d)
 
 
 def _observed_and_likelihood(gaussian: Gaussian, batch: Batch) -> Floats:
     """The weight of each column's observed cells, followed by the log-likelihood of those cells."""
-    weights, sums = batch.frequencies, np.zeros(batch.rows.shape[1] + 1)
-    for span in slices(len(weights), 8 * batch.rows.block_rows(len(sums))):
+    weights = batch.frequencies
+    sums = np.zeros(batch.rows.shape[1] + 1)
+    for span in slices(len(weights), _BLOCKS_AT_A_TIME * batch.rows.block_rows(len(sums))):
         rows = span.start + np.flatnonzero(weights[span])
         values = batch.rows.take(rows)
         sums += weights[rows] @ np.column_stack([~np.isnan(values), gaussian.logpdf(values)])

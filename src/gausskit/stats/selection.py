@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gausskit.core.blocks import squared_norms
-from gausskit.core.factor import inverse_cholesky
-from gausskit.core.messages import name_columns
-from gausskit.core.types import Floats
+from gausskit.linalg.blocks import squared_norms
+from gausskit.linalg.factor import inverse_cholesky
+from gausskit.messages import name_columns
 from gausskit.stats.study import Study
 from gausskit.stats.table import Table
+from gausskit.types import Floats
 
 _TOLERANCE = 1e-3
 """A variable cannot enter if the chosen ones leave less than this share of its within-class variance."""
 
+_STEPS_PER_VARIABLE = 2
+"""Enough for each to enter and leave, and a bound on cycles."""
+
+_COLUMNS = ("variable", "step", "Wilks", "F", "df1", "df2", "p")
 _CAUTION = "The p-values ignore the search, and an error rate measured on the same rows will be too low."
 
 
@@ -39,57 +43,57 @@ def stepwise(
             f"remove must be less than enter and not negative, but they are {remove} and {enter}."
         )
     study = Study.of(X, y, sample_weight)
+    moments = study.moments
     chosen: list[int] = []
-    steps, log_lambda = [], 0.0
-    for _ in range(2 * study.moments.n_features):
-        ratios, inside = _partial_ratios(study, chosen), np.isin(np.arange(study.moments.n_features), chosen)
+    steps = []
+    log_lambda = 0.0
+    for _ in range(_STEPS_PER_VARIABLE * moments.n_features):
+        ratios = _partial_ratios(study, chosen)
+        inside = np.isin(np.arange(moments.n_features), chosen)
         df2 = study.within_df - len(chosen) + inside
         f = ratios * df2 / study.between_df
-        j = int(np.where(inside, f, np.inf).argmin())
-        if inside[j] and f[j] < remove:
+        weakest = int(np.where(inside, f, np.inf).argmin())
+        strongest = int(np.where(inside, -np.inf, f).argmax())
+        if inside[weakest] and f[weakest] < remove:
+            j = weakest
             chosen.remove(j)
-        elif f[j := int(np.where(inside, -np.inf, f).argmax())] >= enter and not inside[j] and df2[j] >= 1:
+        elif not inside[strongest] and f[strongest] >= enter and df2[strongest] >= 1:
+            j = strongest
             chosen.append(j)
         else:
             break
         log_lambda += np.log1p(ratios[j]) * (1 if inside[j] else -1)
-        action, test = "removed" if inside[j] else "entered", (study.between_df, df2[j], f[j])
-        steps.append(
-            (
-                study.moments.columns[j],
-                action,
-                np.exp(log_lambda),
-                f[j],
-                *test[:2],
-                scipy.special.fdtrc(*test),
-            )
-        )
+        action = "removed" if inside[j] else "entered"
+        p = scipy.special.fdtrc(study.between_df, df2[j], f[j])
+        steps.append((moments.columns[j], action, np.exp(log_lambda), f[j], study.between_df, df2[j], p))
 
-    names = ("variable", "step", "Wilks", "F", "df1", "df2", "p")
-    moments = study.moments
-    perfect = np.flatnonzero(~moments.scatter.diagonals.any(axis=0) & (moments.low < moments.high))
-    leak = f"Not tried, having no spread within any class: {name_columns(moments.names, perfect)}."
+    notes = list(study.row_notes)
+    if len(perfect := np.flatnonzero(~moments.scatter.diagonals.any(axis=0) & (moments.low < moments.high))):
+        notes.append(f"Not tried, having no spread within any class: {name_columns(moments.names, perfect)}.")
     return Selection(
         "Stepwise selection",
-        {name: [step[i] for step in steps] for i, name in enumerate(names)},
-        (*study.row_notes, *[leak] * bool(len(perfect)), _CAUTION),
+        {name: [step[i] for step in steps] for i, name in enumerate(_COLUMNS)},
+        (*notes, _CAUTION),
         selected=[moments.columns[j] for j in chosen],
     )
 
 
 def _partial_ratios(study: Study, chosen: list[int]) -> Floats:
     """1 / L - 1 for each variable, given the other chosen ones. Only their rows of W are ever formed."""
-    scatter, between = study.moments.scatter, study.between_rows
-    spreads = scatter.diagonals.sum(axis=0)
-    links = scatter.values[:, chosen].T @ scatter.values if scatter.wide else scatter.pooled[chosen]
+    scatter = study.moments.scatter
+    between = study.between_rows
+    squares = scatter.diagonals.sum(axis=0)
+    links = scatter.pooled_rows(chosen)
     whitener = inverse_cholesky(links[:, chosen])
-    white_links, white_between = whitener @ links, between[:, chosen] @ whitener.T
+    white_links = whitener @ links
+    white_between = between[:, chosen] @ whitener.T
 
     # What regression on the chosen variables leaves of each column, within and between the classes.
-    within, left = spreads - squared_norms(white_links.T), between - white_between @ white_links
+    within = squares - squared_norms(white_links.T)
+    left = between - white_between @ white_links
     mixing = inverse_cholesky(np.eye(len(between)) + white_between @ white_between.T)
-    ratios = np.zeros(len(spreads))
-    np.divide(squared_norms((mixing @ left).T), within, out=ratios, where=within > _TOLERANCE * spreads)
+    ratios = np.zeros(len(squares))
+    np.divide(squared_norms((mixing @ left).T), within, out=ratios, where=within > _TOLERANCE * squares)
 
     # For a chosen variable, L is the ratio of the diagonals of (W + B)^-1 and W^-1.
     lost = squared_norms((mixing @ white_between @ whitener).T) / squared_norms(whitener.T)

@@ -10,9 +10,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gausskit.core.messages import plain, printable
+from gausskit.messages import plain, printable
 
 _SMALLEST_P = 1e-300
+"""Tail areas lose their digits as they near underflow, so smaller ones print as a bound."""
+
+_LARGEST_WHOLE = 1e12
+_LARGEST_ALIGNED = 1e9
+_SMALLEST_ALIGNED = 1e-4
+_LEAST_ALIGNED_RATIO = 1e-5
+"""Beyond these sizes, and this ratio of smallest to largest, fixed decimals would be mostly zeros."""
+
+_DIGITS_OF_LARGEST = 5
+_DIGITS_OF_SMALLEST = 3
+"""Significant digits in an aligned column: as many as a paper would print."""
+
 _MIXED_KINDS = ("statistic", "value")
 """Columns whose rows are different quantities."""
 
@@ -104,13 +116,23 @@ def _numbers(values: Iterable[Any], aligned: bool) -> list[str]:
     """A column of numbers. Decimal points are `aligned` only if the sizes are near enough to allow it."""
     numbers = [float(plain(value)) for value in values]
     sizes = [abs(number) for number in numbers if number and math.isfinite(number)] or [1.0]
+    smallest = min(sizes)
+    largest = max(sizes)
+    near_enough = (
+        smallest >= max(_SMALLEST_ALIGNED, _LEAST_ALIGNED_RATIO * largest) and largest < _LARGEST_ALIGNED
+    )
     style = ",.7g"
-    if max(sizes) < 1e12 and all(size.is_integer() for size in sizes):
+    if largest < _LARGEST_WHOLE and all(size.is_integer() for size in sizes):
         style = ",.0f"
-    elif aligned and max(1e-4, 1e-5 * max(sizes)) <= min(sizes) and max(sizes) < 1e9:
-        decimals = max(4 - math.floor(math.log10(max(sizes))), 2 - math.floor(math.log10(min(sizes))), 1)
+    elif aligned and near_enough:
+        decimals = max(_decimals(largest, _DIGITS_OF_LARGEST), _decimals(smallest, _DIGITS_OF_SMALLEST), 1)
         style = f",.{decimals}f"
     return ["" if math.isnan(number) else format(number, style) for number in numbers]
+
+
+def _decimals(size: float, digits: int) -> int:
+    """The decimal places that show a number of this size to so many significant digits."""
+    return digits - 1 - math.floor(math.log10(size))
 
 
 def _width(text: str) -> int:

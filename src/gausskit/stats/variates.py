@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gausskit.core.types import Floats
 from gausskit.stats.study import Study
 from gausskit.stats.table import Table
+from gausskit.types import Floats
 
 
 def canonical(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
@@ -17,8 +17,10 @@ def canonical(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     chi-square = -(N - 1 - (d + K) / 2) log lambda.
     """
     study = Study.of(X, y, sample_weight)
-    roots, n_columns = study.canonical.eigenvalues, len(study.variables)
-    log_lambdas, earlier = -np.cumsum(np.log1p(roots)[::-1])[::-1], np.arange(len(roots))
+    roots = study.canonical.eigenvalues
+    n_columns = len(study.variables)
+    log_lambdas = -np.cumsum(np.log1p(roots)[::-1])[::-1]
+    earlier = np.arange(len(roots))
     chi_square = -(study.n_rows - 1 - (n_columns + study.between_df + 1) / 2) * log_lambdas
     df = (n_columns - earlier) * (study.between_df - earlier)
     columns = {
@@ -46,7 +48,7 @@ def coefficients(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
 def structure(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     """The pooled within-class correlation of each variable j with each variate a: (S a)_j / sqrt(S_jj)."""
     study = Study.of(X, y, sample_weight)
-    pooled = study.model.space.family.moments.scatter.pooled / study.within_df
+    pooled = study.model.screening.family.moments.scatter.pooled_matrix / study.within_df
     return _by_variable("Structure matrix", study, pooled @ study.canonical.axes / _deviations(study))
 
 
@@ -55,7 +57,7 @@ def variate_names(count: int) -> list[str]:
 
 
 def _deviations(study: Study) -> Floats:
-    return np.sqrt(study.model.space.family.variances)[:, None]
+    return np.sqrt(study.model.screening.family.variances)[:, None]
 
 
 def _by_variable(title: str, study: Study, matrix: Floats) -> Table:

@@ -1,6 +1,7 @@
 """CSV, Parquet and Excel files, as people save them, read in chunks of bounded size."""
 
-from gausskit.io.tables.names import match_name
-from gausskit.io.tables.table import Chunk, Table
+from gausskit.io.tables.headings import match_name
+from gausskit.io.tables.reader import ReadOptions
+from gausskit.io.tables.table_files import Chunk, TableFiles
 
-__all__ = ["Chunk", "Table", "match_name"]
+__all__ = ["Chunk", "ReadOptions", "TableFiles", "match_name"]

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from gausskit.io.tables.names import quoted
+from gausskit.io.advice import Message, ReadError, Remedy
+from gausskit.messages import excerpt
 
 # Infinity is no valid feature value, so it stands for every cell that is neither a number nor missing.
 INVALID = math.inf
@@ -20,7 +21,7 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}([,'\s][0-9]{3})+(\.[0-9]+)?"),
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}([.'\s][0-9]{3})+(,[0-9]+)?"),
 }
-_DECIMAL_ADVICE = "give the decimal mark with --decimal . or --decimal ,"
+_OVERFLOWING = re.compile(r"(?i)[+-]?(inf(inity)?|[0-9.]+e.*)")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class NumberFormat:
     @classmethod
     def detect(cls, cells: Iterable[str], *, semicolons: bool) -> "NumberFormat":
         """Take the mark from the cells in which it cannot be setting off thousands."""
-        votes, doubtful = {".": 0, ",": 0}, None
+        votes = {".": 0, ",": 0}
+        doubtful = None
         for cell in cells:
             mark = "," if cell.rfind(",") > cell.rfind(".") else "."
             if _AMBIGUOUS.fullmatch(cell):
@@ -42,7 +44,7 @@ class NumberFormat:
                 votes[mark] += 1
         # Semicolons come from the countries that write a thousand as 1.000.
         if semicolons and doubtful and not any(votes.values()):
-            raise ValueError(cls().complaint(doubtful))
+            raise ReadError(cls().complaint(doubtful))
         return cls("," if votes[","] > votes["."] else ".")
 
     def value(self, cell: str) -> float | None:
@@ -58,14 +60,15 @@ class NumberFormat:
             return float(re.sub(rf"[{other}'\s]", "", cell).replace(",", "."))
         return _BOOLEANS.get(cell, INVALID)
 
-    def complaint(self, cell: str) -> str:
-        """Say what is wrong with an INVALID cell, and how to mend it."""
+    def complaint(self, cell: str) -> Message:
+        """Say what is wrong with an INVALID cell."""
+        shown = excerpt(cell)
         if _AMBIGUOUS.fullmatch(cell):
-            return f"{quoted(cell)} could hold a decimal mark or a thousands separator; {_DECIMAL_ADVICE}"
+            return Message(f"{shown} could hold a decimal mark or a thousands separator", Remedy.DECIMAL_MARK)
         if not self.declared and any(pattern.fullmatch(cell) for pattern in _GROUPED.values()):
-            return f"{quoted(cell)} seems to hold thousands separators; {_DECIMAL_ADVICE}"
-        kind = "a finite number" if re.fullmatch(r"(?i)[+-]?(inf(inity)?|[0-9.]+e.*)", cell) else "a number"
-        return f"{quoted(cell)} is not {kind}; correct or empty the cell, or pick columns with --columns."
+            return Message(f"{shown} seems to hold thousands separators", Remedy.DECIMAL_MARK)
+        kind = "a finite number" if _OVERFLOWING.fullmatch(cell) else "a number"
+        return Message(f"{shown} is not {kind}", Remedy.CELL)
 
     def plain_values(self, text: pl.Series) -> pl.Series:
         """Convert the cells that are written in the usual way, at polars' speed; the rest become null."""
@@ -75,7 +78,8 @@ class NumberFormat:
 
     def parse(self, columns: Sequence[pl.Series]) -> list[pl.Series]:
         """Return each column as Float64 with the meaning of `value`, though NaN may stand for null."""
-        parsed, texts = list(columns), {}
+        parsed = list(columns)
+        texts = {}
         for index, column in enumerate(columns):
             if isinstance(dtype := column.dtype, pl.Float64):
                 continue
@@ -85,7 +89,8 @@ class NumberFormat:
                 texts[index] = _as_string(column)
         if texts:
             # One long column costs one conversion, however wide the table is.
-            values, height = self._values(pl.concat(texts.values(), rechunk=True)), len(columns[0])
+            values = self._values(pl.concat(texts.values(), rechunk=True))
+            height = len(columns[0])
             for count, index in enumerate(texts):
                 parsed[index] = values.slice(count * height, height)
         return parsed

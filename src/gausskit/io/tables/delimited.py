@@ -20,20 +20,32 @@ from typing import BinaryIO, TextIO
 import numpy as np
 import polars as pl
 
+from gausskit.io.advice import Message, ReadError, Remedy
 from gausskit.io.tables.cells import NumberFormat
-from gausskit.io.tables.layout import Row, find_layout, is_number_like
-from gausskit.io.tables.reader import Cells, Options
+from gausskit.io.tables.header import Row
+from gausskit.io.tables.layout import find_layout
+from gausskit.io.tables.reader import Cells, ReadOptions
+from gausskit.io.tables.separator import find_separator
 
-_PIECE = 1 << 16  # characters
-_HEAD_LINES = 20  # read beyond the first piece, for the sake of wide files
+_PIECE = 1 << 16
+"""Characters. So small a piece is decoded within the cache, several times faster than a whole block."""
+
+_HEAD_LINES = 20
+"""Read beyond the first piece, which may not reach past the header of a wide file."""
+
+_JUDGED_CELLS = 200
+"""In each row, for the decimal mark. A wide file shows it well before its last column."""
+
+_GZIP_SIGNATURE = b"\x1f\x8b"
 _BYTE_ORDER_MARK = "\ufeff"
 
 
 class DelimitedText:
     unit = "line"
 
-    def __init__(self, path: str, options: Options) -> None:
-        self._path, self._encoding = path, options.encoding
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        self._path = path
+        self._encoding = options.encoding
         with self._open() as (text, _):
             lines = [*text.readlines(_PIECE), *islice(text, _HEAD_LINES)] or [""]
             lines[0] = lines[0].removeprefix(_BYTE_ORDER_MARK)
@@ -41,17 +53,18 @@ class DelimitedText:
                 raise UnicodeError
             if hint := re.fullmatch(r'"?sep=(.)"?\n', lines[0]):  # Excel's way to name the separator
                 lines[0] = "\n"
-            self._separator = options.separator or (hint[1] if hint else _find_separator(lines, options))
+            self._separator = options.separator or (hint[1] if hint else find_separator(lines, options))
             numbered = list(self._rows(lines, text, first_line=1))
         head = [[cell.strip() for cell in row] for _, row in numbered]
         self.layout = find_layout(head, options.header)
         start = self.layout.start
         self._lines_above = numbered[start][0] - 1 if start < len(head) else None
         self.number_format = options.number_format or NumberFormat.detect(
-            chain.from_iterable(row[:200] for row in head[start:]), semicolons=self._separator == ";"
+            chain.from_iterable(row[:_JUDGED_CELLS] for row in head[start:]),
+            semicolons=self._separator == ";",
         )
         if self.number_format == NumberFormat(",", declared=False):
-            note = "Commas in numbers are read as decimal marks."
+            note = Message("Commas in numbers are read as decimal marks.")
             self.layout = replace(self.layout, notes=(*self.layout.notes, note))
         # Trailing separators give lines more fields than the table has columns.
         self._fields = max(len(self.layout.names), mode([len(row) for row in head[start:]] or [0]))
@@ -67,7 +80,8 @@ class DelimitedText:
                 data = block.removeprefix(_BYTE_ORDER_MARK.encode())
                 count = _count(data, "\n")
                 places: Sequence[int] = range(line, line + count)
-                frame, skipped = self._parse_regular(data, count, typed), 0
+                frame = self._parse_regular(data, count, typed)
+                skipped = 0
                 if frame is None:
                     rows = list(self._rows(io.StringIO(data.decode()).readlines(), text, first_line=line))
                     frame, places = self.layout.frame(rows, self.unit)
@@ -84,14 +98,12 @@ class DelimitedText:
     def _open(self) -> Iterator[tuple[TextIO, BinaryIO]]:
         try:
             with open(self._path, "rb") as file:
-                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+                zipped = file.peek(len(_GZIP_SIGNATURE)).startswith(_GZIP_SIGNATURE)
+                stream = gzip.GzipFile(fileobj=file) if zipped else file
                 with io.TextIOWrapper(stream, encoding=self._encoding) as text:
                     yield text, file
         except UnicodeError:
-            raise ValueError(
-                f"it is not {self._encoding} text; name its encoding with --encoding "
-                "(such as cp1252, gb18030 or utf-16)."
-            ) from None
+            raise ReadError(Message(f"it is not {self._encoding} text", Remedy.ENCODING)) from None
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise ValueError("the gzip data is cut short or damaged; copy or compress it again.") from None
 
@@ -124,7 +136,8 @@ class DelimitedText:
                     typed.remove(column)
         if frame is None or frame.height != lines:
             return None
-        series, width = frame.get_columns(), len(self.layout.names)
+        series = frame.get_columns()
+        width = len(self.layout.names)
         # polars fills a short row with nulls, so only the separators can tell it from a full one.
         separators = lines * (self._fields - 1)
         if series[-1].has_nulls() and _count_outside_text(data, frame, self._separator) != separators:
@@ -146,35 +159,9 @@ class DelimitedText:
         return None
 
 
-def _find_separator(lines: Sequence[str], options: Options) -> str:
-    """Choose the separator that gives the most rows of one length, and then the most numbers."""
-    lines = [line.strip("\n") for line in lines if line.strip()][:100]
-
-    def merit(separator: str) -> tuple[int, int]:
-        rows = []
-        with suppress(csv.Error):
-            for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-                rows.append(row)
-        length = mode([len(row) for row in reversed(rows)] or [0])
-        if length < (3 if separator == " " else 2):
-            return 0, 0
-        usual = [row for row in rows if len(row) == length]
-        return len(usual), sum(is_number_like(cell.strip()) for row in usual[-10:] for cell in row[:50])
-
-    # One column of decimal commas would split in two, but for its header.
-    declared_comma = options.number_format == NumberFormat(",", declared=True)
-    one_number_a_line = all(is_number_like(line.strip()) and line.count(",") < 2 for line in lines[1:])
-    if not lines or (one_number_a_line and len(lines) > 1 and (declared_comma or "," not in lines[0])):
-        return "\t"
-    merits = {separator: merit(separator) for separator in "\t;|,"}
-    best = max(merits, key=merits.__getitem__)
-    return best if any(merits[best]) or not any(merit(" ")) else " "
-
-
 def _blocks(text: TextIO, size: int) -> Iterator[bytes]:
     """Yield whole lines as UTF-8, about `size` bytes at a time, without the blank lines that end the file."""
     pieces: list[bytes] = []
-    # Small pieces are decoded within the processor's cache, several times faster than a whole block.
     while piece := text.read(_PIECE) + text.readline():
         pieces.append(piece.encode())
         last_line = piece[piece.rfind("\n", 0, -1) + 1 :]

@@ -8,16 +8,21 @@ import polars as pl
 
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import Layout, distinct_names
-from gausskit.io.tables.reader import Cells, Options
+from gausskit.io.tables.reader import Cells, ReadOptions
 
 _COLUMNS_AT_ONCE = 4
 _MOST_READS = 10
+"""polars holds the whole row group of each column that it reads at once, so it gets a few at a time; but
+each read has a fixed cost, so a wide file gets more."""
+
+_LEAST_COUNTED_COLUMNS = 2
+"""A slice of one column is no longer than one of two, since each row also costs memory downstream."""
 
 
 class Parquet:
     unit = "row"
 
-    def __init__(self, path: str, options: Options) -> None:
+    def __init__(self, path: str, options: ReadOptions) -> None:
         with _readable():
             self._scan = pl.scan_parquet(os.path.abspath(path), glob=False, hive_partitioning=False)
             names, notes = distinct_names(self._scan.collect_schema().names())
@@ -27,8 +32,7 @@ class Parquet:
 
     def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Cells]:
         # Each slice pays for the row groups it touches, so slices are far larger than blocks of text.
-        step = max(1, size // max(2, len(columns)))
-        # polars holds the whole row group of each column that it reads at once, so it gets a few at a time.
+        step = max(1, size // max(_LEAST_COUNTED_COLUMNS, len(columns)))
         count = max(_COLUMNS_AT_ONCE, len(columns) // _MOST_READS)
         scans = [self._scan.select(pl.nth(columns[at : at + count])) for at in range(0, len(columns), count)]
         for start in range(0, self._height, step):

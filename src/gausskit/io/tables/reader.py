@@ -10,15 +10,18 @@ from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import Layout
 
 BATCH_BYTES = 4 << 20
+"""Text read at a time: enough for polars to use every core, and little enough to keep memory flat."""
 
 
 @dataclass(frozen=True)
-class Options:
-    encoding: str
-    sheet: str | None
-    separator: str | None
-    header: bool | None
-    number_format: NumberFormat | None
+class ReadOptions:
+    """What the user has said of the files. Whatever is None is found from each file."""
+
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    number_format: NumberFormat | None = None
 
 
 @dataclass(frozen=True)

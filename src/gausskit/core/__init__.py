@@ -1,1 +1,0 @@
-"""Immutable numerical values, from rows to moments to a model that scores."""

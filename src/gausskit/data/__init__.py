@@ -1,0 +1,1 @@
+"""What a fit is made from: a schema of columns, immutable rows and batches, sources, and samples."""

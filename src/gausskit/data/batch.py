@@ -1,0 +1,94 @@
+"""Rows in memory, with their labels, weights and groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gausskit.data.labels import narrow, unite
+from gausskit.data.rows import ArrayRows, Rows
+from gausskit.data.source import Change, Merge, Source, Summarise, Summary
+from gausskit.types import Floats, Indices, Labels
+
+
+@dataclass(frozen=True)
+class Batch(Source):
+    """Row i belongs to `classes[codes[i]]`. A class may have no rows."""
+
+    rows: Rows
+    classes: Labels
+    codes: Indices
+    weights: Floats | None = None
+    groups: Labels | None = None
+    """A value for each row. Rows that share one, in any batch, are not independent."""
+
+    @classmethod
+    def unlabelled(cls, rows: Rows, weights: Floats | None = None) -> "Batch":
+        """Rows that are all of one class, labelled 0."""
+        return cls(rows, np.zeros(1, int), np.zeros(rows.shape[0], np.uint8), weights)
+
+    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+        return summarise(self)
+
+    def map(self, change: Change) -> "Batch":
+        return change(self)
+
+    @property
+    def frequencies(self) -> Floats:
+        """The weights, which are 1 if none were given."""
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
+    @property
+    def n_classes_present(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.codes)))
+
+    def take(self, index: Indices) -> "Batch":
+        """A copy of some of the rows."""
+        return Batch(
+            ArrayRows(self.rows.take(index), names=self.rows.names),
+            self.classes,
+            self.codes[index],
+            None if self.weights is None else self.weights[index],
+            None if self.groups is None else self.groups[index],
+        )
+
+    def with_rows(self, rows: Rows) -> "Batch":
+        """The same labels, weights and groups, for other rows."""
+        return self if rows is self.rows else replace(self, rows=rows)
+
+    def with_values(self, values: Floats) -> "Batch":
+        """The same, for other values in the same columns."""
+        return self.with_rows(ArrayRows(values, names=self.rows.names))
+
+    def relabelled(self, labels: Labels) -> "Batch":
+        """The batch with a new label for each class. Classes that get the same label become one."""
+        classes, places = np.unique(labels, return_inverse=True)
+        return replace(self, classes=classes, codes=narrow(places, len(classes))[self.codes])
+
+
+@dataclass(frozen=True)
+class Batches(Source):
+    """Several batches in memory, as one source."""
+
+    batches: Sequence[Batch]
+
+    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+        return merge([summarise(batch) for batch in self.batches])
+
+
+def join(batches: Sequence[Batch]) -> Batch:
+    """One batch of all the rows."""
+    classes, positions = unite([batch.classes for batch in batches])
+    codes = np.concatenate([where[batch.codes] for batch, where in zip(batches, positions)])
+    values = np.concatenate([batch.rows.view() for batch in batches])
+    weighted = any(batch.weights is not None for batch in batches)
+    groups = [batch.groups for batch in batches if batch.groups is not None]
+    if 0 < len(groups) < len(batches):
+        raise ValueError("Some batches have groups and others do not. Give groups for all the rows, or none.")
+    return Batch(
+        ArrayRows(values, names=batches[0].rows.names),
+        classes,
+        narrow(codes, len(classes)),
+        np.concatenate([batch.frequencies for batch in batches]) if weighted else None,
+        np.concatenate(groups) if groups else None,
+    )

@@ -1,0 +1,50 @@
+"""Applying a function to rows, a block at a time on every core."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gausskit.data.rows import Rows
+from gausskit.linalg.blocks import slices
+from gausskit.linalg.threads import parallel_map
+from gausskit.types import Floats, Indices
+
+STREAMED_BLOCKS = 4
+"""Rows that pass through the cache only once need no room there, so may come this many blocks at a time."""
+
+
+class Block(NamedTuple):
+    """A run of rows, with only the columns in use."""
+
+    values: Floats
+    rows: Rows
+    span: slice
+    columns: Indices
+
+    def refuse_infinity(self, positions: Indices) -> None:
+        self.rows.refuse_infinity(self.values[positions], self.span.start + positions, self.columns)
+
+
+BlockWork: TypeAlias = Callable[[Block], NDArray[Any]]
+"""Gives an array whose last axis runs over the block's rows."""
+
+
+def map_blocks(
+    rows: Rows, columns: Indices, cells: int, work: BlockWork, result: NDArray[Any]
+) -> NDArray[Any]:
+    """Fill `result`, whose last axis runs over the rows. `work` needs about `cells` numbers for each row."""
+    n_rows, n_columns = rows.shape
+
+    def run(span: slice) -> None:
+        values = rows.view(span)
+        if len(columns) < n_columns:
+            values = values[:, columns]
+        result[..., span] = work(Block(values, rows, span, columns))
+
+    if n_rows:
+        step = rows.block_rows(max(cells, n_columns // STREAMED_BLOCKS))
+        with np.errstate(all="ignore"):
+            parallel_map(run, slices(n_rows, step))
+    return result

@@ -1,0 +1,134 @@
+"""A bounded sample of rows that merges like moments, and is fair to data sorted by class."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gausskit.data.batch import Batch, join
+from gausskit.data.labels import narrow, unite
+from gausskit.linalg.blocks import sums_by
+from gausskit.types import Floats, Indices, Labels
+
+SAMPLE_CELLS = 2**22
+"""A sample stays within this many cells (32 MB), unless that would leave it too few rows to be of use."""
+
+_KEY_RANGE = 2**64
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
+"""Its fractional part, as a share of the range of the keys."""
+
+_SPARE_CANDIDATES = 50
+"""Twice a class's quota of keys, and this many more, are sorted: chance will not leave it short."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """At most `capacity` rows, shared as evenly between the classes as their sizes allow.
+
+    A row's key is the fractional part of its position times the golden ratio, and each class keeps its
+    smallest keys. That spreads the sample through the data, and gives the same one for any batching.
+    """
+
+    capacity: int
+    kept: Batch
+    """The rows, each with its own weight."""
+    keys: Indices
+    totals: Floats
+    """The weight of each class over all the rows offered, kept or not."""
+    offered: int
+
+    @classmethod
+    def of(cls, batch: Batch, capacity: int, rows_before: int = 0, index: Indices | None = None) -> "Sample":
+        """Sample the batch, or only its rows `index`."""
+        index = np.arange(len(batch.codes)) if index is None else index
+        if batch.weights is not None:
+            index = index[batch.weights[index] > 0]
+        present = np.bincount(batch.codes[index], minlength=len(batch.classes)) > 0
+        codes = narrow(np.cumsum(present) - 1, len(present)).take(batch.codes[index], mode="clip")
+        weights = np.ones(len(index)) if batch.weights is None else batch.weights[index]
+        first_number = rows_before + batch.rows.first_row + 1
+        keys = (index + first_number).astype(np.uint64) * np.uint64(_GOLDEN_RATIO)
+        chosen = _choose(codes, keys, capacity)
+        kept = replace(
+            batch.take(index[chosen]),
+            classes=batch.classes[present],
+            codes=codes[chosen],
+            weights=weights[chosen],
+        )
+        return cls(capacity, kept, keys[chosen], sums_by(codes, weights), len(index))
+
+    @property
+    def classes(self) -> Labels:
+        return self.kept.classes
+
+    @property
+    def codes(self) -> Indices:
+        return self.kept.codes
+
+    @property
+    def values(self) -> Floats:
+        return self.kept.rows.view()
+
+    @property
+    def weights(self) -> Floats:
+        return self.kept.frequencies
+
+    @property
+    def whole(self) -> bool:
+        return len(self.codes) == self.offered
+
+    @property
+    def positions(self) -> Indices:
+        """Where each row was in the data, which its key encodes."""
+        inverse = np.uint64(pow(_GOLDEN_RATIO, -1, _KEY_RANGE))
+        return (self.keys * inverse).astype(np.int64) - 1
+
+    def thinning(self, capacity: int) -> Indices:
+        """At most `capacity` of these rows, even if that leaves some classes without one."""
+        chosen = _choose(self.codes, self.keys, capacity)
+        return chosen[:: math.ceil(len(chosen) / capacity)]
+
+    def select(self, rows: Indices) -> "Sample":
+        return replace(self, kept=self.kept.take(rows), keys=self.keys[rows])
+
+    def standing_alone(self) -> "Sample":
+        """These rows as if they were all the data, with the weight of those that they stand for."""
+        return replace(self, kept=self.batch(), offered=len(self.codes))
+
+    def batch(self) -> Batch:
+        """The rows, reweighted to stand for all that were offered."""
+        if self.whole:
+            return self.kept
+        kept_totals = np.bincount(self.codes, self.weights)
+        return replace(self.kept, weights=self.weights * self.totals[self.codes] / kept_totals[self.codes])
+
+
+def merge_samples(parts: Sequence[Sample]) -> Sample:
+    """The sample of all the parts' rows together."""
+    parts = [part for part in parts if part.offered] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    capacity = parts[0].capacity
+    kept = join([part.kept for part in parts])
+    keys = np.concatenate([part.keys for part in parts])
+    _, positions = unite([part.classes for part in parts])
+    totals = sums_by(np.concatenate(positions), np.concatenate([part.totals for part in parts]))
+    everything = Sample(capacity, kept, keys, totals, sum(part.offered for part in parts))
+    return everything.select(_choose(kept.codes, keys, capacity))
+
+
+def _choose(codes: Indices, keys: Indices, capacity: int) -> Indices:
+    """The positions to keep, in order: the same number from each class, or all that it has."""
+    if len(codes) <= capacity:
+        return np.arange(len(codes))
+    sizes = np.bincount(codes)
+    ascending = np.sort(sizes)
+    room = (capacity - np.cumsum(ascending) + ascending) // np.arange(len(sizes), 0, -1)
+    quota = max(1, int(room[np.argmax(room < ascending)]))
+    # Keys are spread evenly, so nearly all rows can be ruled out without sorting them.
+    ceilings = float(_KEY_RANGE) * (2 * quota + _SPARE_CANDIDATES) / np.maximum(sizes, 1)
+    candidates = np.flatnonzero(keys < ceilings[codes])
+    order = candidates[np.lexsort((keys[candidates], codes[candidates]))]
+    ranks = np.arange(len(order)) - codes[order].searchsorted(codes[order])
+    return np.sort(order[ranks < quota])

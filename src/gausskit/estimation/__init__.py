@@ -1,1 +1,0 @@
-"""The public values for estimation without classification: Gaussian and Moments."""

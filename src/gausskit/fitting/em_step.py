@@ -1,0 +1,144 @@
+"""EM's expectation step: the moments that incomplete rows are expected to have under the present model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+
+from gausskit.data.batch import Batch
+from gausskit.fitting.accumulate import accumulate
+from gausskit.linalg.blocks import BLOCK_CELLS, deal, slices, sums_by
+from gausskit.linalg.factor import Factor
+from gausskit.linalg.gaps import find_gaps
+from gausskit.linalg.scatter import Storage
+from gausskit.linalg.threads import parallel_map
+from gausskit.model.class_moments import ClassMoments, merge
+from gausskit.model.covariance import CovarianceFamily
+from gausskit.model.recipe import Recipe
+from gausskit.model.regularisation import Covariances, regularise
+from gausskit.model.screening import Screening, screen_columns
+from gausskit.types import Floats, Indices, Mask
+
+_INCOMPLETE_SUPPORT = 0.1
+"""The likelihood is unbounded unless the complete rows alone span the columns. EM still finds a sound
+local maximum when incomplete rows abound, so each counts for this much of a row towards full rank."""
+
+_STEP_CELLS = 4 * BLOCK_CELLS
+"""Long blocks give each pattern of gaps more rows to share its factor."""
+
+_ROWS_PER_FEATURE = 2
+"""A block at least this tall is not wide, so its scatter is made as matrices from the start."""
+
+_MOST_LANES = 8
+"""Each lane holds a scatter of its own, which must then be merged."""
+
+
+@dataclass(frozen=True)
+class Iterate:
+    """The model at one step. Only its `free` columns are random; the rest follow from them."""
+
+    moments: ClassMoments
+    screening: Screening
+    covariances: Covariances
+    recipe: Recipe
+
+    @classmethod
+    def of(cls, moments: ClassMoments, recipe: Recipe) -> "Iterate":
+        screening = screen_columns(moments.reduced_to(recipe.storage), unbiased=False)
+        return cls(moments, screening, regularise(screening, recipe), recipe)
+
+    @cached_property
+    def free(self) -> Indices:
+        free = np.setdiff1d(self.screening.kept, self.screening.separating)
+        return free if len(free) else self.screening.kept
+
+    @cached_property
+    def factor(self) -> Factor:
+        """The covariances of the free columns."""
+        if len(self.free) == len(self.screening.kept):
+            return self.covariances.factor
+        moments = self.moments.reduced_to(self.recipe.storage).select(self.free)
+        family = CovarianceFamily(moments, unbiased=False)
+        return family.factor(self.covariances.pooling, self.covariances.shrinkage, self.recipe.target)
+
+    @cached_property
+    def dependent(self) -> tuple[Indices, Floats]:
+        """The columns that vary but are not free, and their regression on the free ones."""
+        scatter = self.moments.scatter
+        varying = np.flatnonzero(scatter.diagonals.any(axis=0))
+        columns = np.setdiff1d(varying, [*self.free, *self.screening.constant])
+        if len(columns) == 0 or not scatter.storage.is_square:
+            return columns[:0], np.zeros((len(self.free), 0))
+        return columns, scatter.regression(self.free, columns)
+
+
+def expectation(current: Iterate, batch: Batch) -> ClassMoments:
+    """The expected moments of the batch's incomplete rows."""
+    n_rows, n_features = batch.rows.shape
+    nothing = ClassMoments.empty(batch.classes, current.moments.scatter.storage, n_features, batch.rows.names)
+
+    def add(moments: ClassMoments, span: slice) -> ClassMoments:
+        wanted = np.isnan(batch.rows.view(span)).any(axis=1)
+        if batch.weights is not None:
+            wanted &= batch.weights[span] > 0
+        if not wanted.any():
+            return moments
+        return merge([moments, _expect_block(current, batch.take(span.start + np.flatnonzero(wanted)))])
+
+    spans = slices(n_rows, max(_STEP_CELLS // n_features, _ROWS_PER_FEATURE * n_features))
+    return merge(parallel_map(lambda lane: reduce(add, lane, nothing), deal(spans, _MOST_LANES)))
+
+
+def moments_of_filled(batch: Batch, filled: Floats, missing: Mask, storage: Storage) -> ClassMoments:
+    """The moments of a batch's `filled` rows, with the support and column ranges of what it really holds."""
+    moments, _ = accumulate(batch.with_values(filled), storage)
+    worth = np.where(missing.any(axis=1), _INCOMPLETE_SUPPORT, 1)
+    support = sums_by(batch.codes, worth * np.maximum(batch.frequencies, 1))
+    observed = batch.rows.view()
+    return replace(
+        moments,
+        support=support[support > 0],
+        low=np.fmin.reduce(observed, initial=np.inf),
+        high=np.fmax.reduce(observed, initial=-np.inf),
+    )
+
+
+def _expect_block(current: Iterate, batch: Batch) -> ClassMoments:
+    values = batch.rows.view()
+    storage = current.moments.scatter.storage
+    free = current.free
+    codes = current.moments.classes.searchsorted(batch.classes)[batch.codes]
+    means = current.moments.means[codes]
+    z = (values - means)[:, free]
+    missing = np.isnan(z)
+    z[missing] = 0
+
+    weights = batch.frequencies
+    slots = storage.slots(codes)
+    present = np.flatnonzero(np.bincount(slots)).tolist()
+    uncertain = []
+    for slot in present:
+        rows = slice(None) if len(present) == 1 else np.flatnonzero(slots == slot)
+        z[rows], added = _fill(current, z[rows], missing[rows], weights[rows], slot)
+        uncertain.append(added)
+
+    dependent, slopes = current.dependent
+    means[:, free] += z
+    filled = np.where(np.isnan(values), means, values)
+    filled[:, dependent] = means[:, dependent] + z @ slopes
+    moments = moments_of_filled(batch, filled, missing, storage)
+    scatter = moments.scatter.as_matrices().plus_submatrices(np.array(uncertain), free, dependent, slopes)
+    return replace(moments, scatter=scatter)
+
+
+def _fill(current: Iterate, z: Floats, missing: Mask, weights: Floats, slot: int) -> tuple[Floats, Floats]:
+    """Rows of one slot with their gaps filled, and the flattened sum of their conditional covariances."""
+    storage = current.moments.scatter.storage
+    size = len(current.free)
+    gaps = list(find_gaps(missing))
+    _, conditionals = current.factor.fill(z, gaps, current.factor.slot(slot))
+    total = np.zeros(storage.dimensions(1, size)).ravel()
+    for (rows, columns), conditional in zip(gaps, conditionals):
+        weighted = conditional.T * weights[rows].sum(axis=1)
+        total += np.bincount(storage.flat_cells(columns, size).ravel(), weighted.T.ravel(), len(total))
+    return z, total

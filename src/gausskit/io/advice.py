@@ -1,0 +1,59 @@
+"""What is said of how a file was read. The fact is worded here, and the remedy by whoever can offer one.
+
+A caller from Python and a user of the commands have different means at hand, so each gets its own ending.
+"""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Remedy(Enum):
+    """The choice that would mend, or undo, what a message tells of."""
+
+    ENCODING = auto()
+    SEPARATOR = auto()
+    DECIMAL_MARK = auto()
+    HEADER_OR_NOT = auto()
+    FIRST_ROW_AS_DATA = auto()
+    FIRST_ROW_AS_NAMES = auto()
+    SHEET = auto()
+    COLUMNS = auto()
+    CELL = auto()
+    ROW = auto()
+
+
+_FROM_PYTHON = {
+    Remedy.ENCODING: "; save it as UTF-8, or read it into a data frame first.",
+    Remedy.SEPARATOR: ", read it into a data frame first, giving its separator.",
+    Remedy.DECIMAL_MARK: "; read the file into a data frame first, giving its decimal mark.",
+    Remedy.HEADER_OR_NOT: "; correct the row, or read the file into a data frame first.",
+    Remedy.CELL: "; correct or empty the cell.",
+    Remedy.ROW: "; mend or delete it.",
+}
+
+
+class Message(NamedTuple):
+    """A whole sentence or, with a `remedy`, one that lacks its ending."""
+
+    fact: str
+    remedy: Remedy | None = None
+
+    def worded(self, endings: Mapping[Remedy, str]) -> str:
+        return self.fact if self.remedy is None else self.fact + endings.get(self.remedy, ".")
+
+    def after(self, prefix: str) -> "Message":
+        return self._replace(fact=prefix + self.fact)
+
+    def __str__(self) -> str:
+        return self.worded(_FROM_PYTHON)
+
+
+class ReadError(ValueError):
+    """A mistake in a file. Its arguments are the `Message`s that tell of it."""
+
+    def worded(self, endings: Mapping[Remedy, str]) -> str:
+        return " ".join(message.worded(endings) for message in self.args)
+
+    def __str__(self) -> str:
+        return self.worded(_FROM_PYTHON)

@@ -1,0 +1,18 @@
+"""Recognising other libraries' values without importing those libraries."""
+
+import sys
+from typing import Any
+
+
+def is_instance(value: Any, module: str, *classes: str) -> bool:
+    """`isinstance` that imports nothing: a library that is not loaded cannot have made the value."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, tuple(getattr(library, name) for name in classes))
+
+
+def is_frame(X: Any) -> bool:
+    return is_instance(X, "pandas", "DataFrame") or is_instance(X, "polars", "DataFrame")
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")

@@ -1,0 +1,52 @@
+"""Sources whose batches come one after another, and can be read as often as a fit needs."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gausskit.data.batch import Batch
+from gausskit.data.schema import Schema
+from gausskit.data.source import Merge, Source, Summarise, Summary
+from gausskit.io.memory import as_batch
+
+NO_ROWS = "There are no rows of data, or none with a label."
+
+_CELLS_IN_A_CHUNK = 2**21
+"""16 MB: enough work for every core, and small beside the memory of the libraries themselves."""
+
+
+class Stream(Source):
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """The rows in order, from the start."""
+
+    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+        found = self.summaries(summarise, merge)
+        if not found:
+            raise ValueError(NO_ROWS)
+        return found[0]
+
+    def summaries(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> list[Summary]:
+        """The one merged summary, or none if there are no batches."""
+        held: list[Summary] = []
+        for batch in self.batches():
+            held = [merge([*held, summarise(batch)])]
+        return held
+
+
+@dataclass(frozen=True)
+class LazyFrameSource(Stream):
+    """A polars LazyFrame; `y` and `weights` name its columns."""
+
+    frame: Any
+    y: str | None
+    weights: str | None
+    schema: Schema | None
+
+    def batches(self) -> Iterator[Batch]:
+        size = max(1, _CELLS_IN_A_CHUNK // len(self.frame.collect_schema()))
+        first_row = 0
+        for part in self.frame.collect_batches(chunk_size=size):
+            yield as_batch(part, self.y, self.weights, self.schema, first_row)
+            first_row += len(part)

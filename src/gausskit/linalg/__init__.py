@@ -1,0 +1,1 @@
+"""Arithmetic on plain arrays: blocks and threads, scatter, factors, rank, and the hot kernels."""

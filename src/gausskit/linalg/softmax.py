@@ -1,0 +1,41 @@
+"""From scores to probabilities and winners. Classes lie along the second-last axis."""
+
+import numpy as np
+
+from gausskit.linalg.blocks import MANY_ROWS
+from gausskit.types import Floats, Indices
+
+
+def softmax(scores: Floats) -> Floats:
+    """Scores to probabilities, in place."""
+    scores -= np.maximum.reduce(scores, axis=-2, keepdims=True)
+    np.exp(scores, out=scores)
+    scores *= 1 / np.add.reduce(scores, axis=-2, keepdims=True)
+    return scores
+
+
+def log_softmax(scores: Floats) -> Floats:
+    """Scores to log-probabilities, in place. The leader's is -log1p(the rest), accurate however small."""
+    scores -= scores.max(axis=-2, keepdims=True)
+    leading = scores == 0
+    rest = (np.exp(scores) - leading).sum(axis=-2, keepdims=True)
+    ties = leading.sum(axis=-2, keepdims=True) - 1
+    scores -= np.log1p(rest + ties)
+    return scores
+
+
+def log_sum_exp(scores: Floats) -> Floats:
+    """log sum_k exp(score_k) of (K, rows) scores, which may all be -inf."""
+    top = np.maximum(scores.max(axis=0), -np.finfo(float).max)
+    return top + np.log(np.exp(scores - top).sum(axis=0))
+
+
+def first_maximum(scores: Floats) -> Indices:
+    """`scores.argmax(axis=0)`, which NumPy itself does a row at a time."""
+    n_classes, n_rows = scores.shape
+    if n_classes == 2:
+        return (scores[1] > scores[0]).view(np.uint8)
+    if n_rows < MANY_ROWS:
+        return scores.argmax(axis=0)
+    ranks = np.arange(n_classes, 0, -1, dtype=np.min_scalar_type(n_classes))[:, None]
+    return n_classes - ((scores == scores.max(axis=0)) * ranks).max(axis=0)

@@ -1,1 +1,0 @@
-"""Algorithms on the core values: fitting, EM, leave-one-out, tuning and canonical axes."""

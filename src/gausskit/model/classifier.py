@@ -1,0 +1,59 @@
+"""Bayes' rule over any class densities: the one way from rows to probabilities and labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gausskit.data.blockwise import Block, BlockWork, map_blocks
+from gausskit.data.rows import Rows
+from gausskit.features.feature_map import FeatureMap
+from gausskit.linalg.softmax import log_softmax, log_sum_exp, softmax
+from gausskit.model.decision import DecisionRule
+from gausskit.model.densities import ClassDensities
+from gausskit.types import Floats, Indices, Labels
+
+
+@dataclass(frozen=True)
+class BayesClassifier:
+    """rows -> features -> densities -> rule. Each part can be swapped without the others knowing."""
+
+    classes: Labels
+    features: FeatureMap
+    densities: ClassDensities
+    rule: DecisionRule
+
+    def labels(self, rows: Rows) -> Labels:
+        """The class of each row: the most probable, or the one of least expected cost."""
+        return self.densities.classify(self.features.over(rows), self.rule, self.classes)
+
+    def decisions(self, rows: Rows) -> Indices:
+        """`labels`, as positions among the classes."""
+        return self.densities.classify(self.features.over(rows), self.rule, np.arange(len(self.classes)))
+
+    def posteriors(self, rows: Rows) -> Floats:
+        """p(k | x), as (N, K)."""
+        return self.per_class(rows, lambda block: softmax(self.scores(block)))
+
+    def log_posteriors(self, rows: Rows) -> Floats:
+        """log p(k | x), as (N, K), which stays exact where p itself underflows."""
+        return self.per_class(rows, lambda block: log_softmax(self.scores(block)))
+
+    def log_marginal(self, rows: Rows) -> Floats:
+        """log p(x) = log sum_k p(k) p(x | k). The temperature and offsets have no part in it."""
+
+        def marginal(block: Block) -> Floats:
+            return log_sum_exp(self.densities.log_prob(block).log_likelihoods + self.rule.log_priors)
+
+        return self._each_block(rows, self.densities.cells_per_row, marginal, np.empty(rows.shape[0]))
+
+    def scores(self, block: Block) -> Floats:
+        """The log-posteriors as (K, rows), up to a constant for each row."""
+        return self.rule.scores(self.densities.relative_log_prob(block))
+
+    def per_class(self, rows: Rows, work: BlockWork) -> Floats:
+        """(N, K), from `work` that turns a block's `scores` into (K, rows)."""
+        result = np.empty((len(self.classes), rows.shape[0]))
+        return self._each_block(rows, self.densities.relative_cells_per_row, work, result).T
+
+    def _each_block(self, rows: Rows, cells: int, work: BlockWork, result: Floats) -> Floats:
+        return map_blocks(self.features.over(rows), self.densities.columns, cells, work, result)

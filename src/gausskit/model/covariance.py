@@ -1,0 +1,147 @@
+"""The family of class covariances, from LDA through QDA to naive Bayes.
+
+    C_k = ((1 - l) W_k + l W) / ((1 - l) v_k + l v)        S_k = (1 - g) C_k + g T
+
+Nothing here judges whether S_k is singular: that is the job of `screening` and `regularisation`.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from gausskit.linalg.blocks import TINY, squared_norms
+from gausskit.linalg.factor import Factor
+from gausskit.linalg.scatter import Frame, MatrixScatter, ProjectedFrame
+from gausskit.linalg.spectrum import Spectrum
+from gausskit.model.class_moments import ClassMoments
+from gausskit.model.recipe import Target
+from gausskit.types import Floats, Indices, Mask
+
+
+@dataclass(frozen=True)
+class CovarianceFamily:
+    """Every S_k that one set of moments gives. `pooling` is an array: one l for all, or one for each class.
+
+    `pinned` marks columns whose own variance stays their target, since it is what lets them decide.
+    """
+
+    moments: ClassMoments
+    unbiased: bool
+    pinned: Mask | None = None
+    _frames: dict[Target, Frame] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def divisors(self) -> Floats:
+        """v_k."""
+        counts = self.moments.counts
+        return np.maximum(counts - 1, 0) if self.unbiased else counts
+
+    @cached_property
+    def total_divisor(self) -> float:
+        """v."""
+        return float(np.add.reduce(self.divisors))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The diagonal of W / v."""
+        return np.add.reduce(self.moments.scatter.diagonals) / self.total_divisor
+
+    @property
+    def degrees(self) -> Floats:
+        """The degrees of freedom behind each W_k."""
+        return self.moments.sizes - 1
+
+    def target(self, kind: Target) -> Floats:
+        """The diagonal of T."""
+        variances = self.variances
+        if kind == "variance":
+            return variances
+        squares = (self.moments.high - self.moments.low) ** 2
+        free = np.ones(len(squares), bool) if self.pinned is None else ~self.pinned
+        if not free.any():
+            return variances
+        return np.where(free, squares * (variances / squares)[free].mean(), variances)
+
+    def blended_divisors(self, pooling: Floats) -> Floats:
+        """(1 - l) v_k + l v."""
+        if len(pooling) == 1:
+            return np.array([self.total_divisor])
+        # A class with one row has no scatter, so any divisor will do for it.
+        return np.maximum((1 - pooling) * self.divisors + pooling * self.total_divisor, TINY)
+
+    def effective_degrees(self, pooling: Floats) -> Floats:
+        """Satterthwaite's degrees of freedom for each C_k."""
+        own = self.degrees
+        if len(pooling) == 1:
+            return np.array([own.sum()])
+        others = own.sum() - own
+        return (own + pooling * others) ** 2 / np.maximum(own + pooling**2 * others, TINY)
+
+    def frame(self, kind: Target) -> Frame:
+        """Coordinates in which T is the identity."""
+        if kind not in self._frames:
+            self._frames[kind] = self.moments.scatter.frame(np.sqrt(self.target(kind)))
+        return self._frames[kind]
+
+    def blend(
+        self, scatter: MatrixScatter, pooling: Floats, shrinkage: float = 0, target: Floats | None = None
+    ) -> MatrixScatter:
+        """Every (1 - g) C_k, from the scatter in any coordinates, plus g times any diagonal `target`."""
+        multiples = (1 - shrinkage) / self.blended_divisors(pooling)
+        diagonal = None if target is None else shrinkage * target
+        return scatter.blended(multiples * (1 - pooling), multiples * pooling, diagonal)
+
+    def factor(self, pooling: Floats, shrinkage: float, kind: Target) -> Factor:
+        """Every S_k, factorised."""
+        scatter = self.moments.scatter
+        if isinstance(scatter, MatrixScatter):
+            return self.blend(scatter, pooling, shrinkage, self.target(kind) if shrinkage else None).factor()
+        frame = self.frame(kind)
+        assert isinstance(frame, ProjectedFrame)
+        return frame.factor(self.blend(frame.scatter, pooling, shrinkage), shrinkage)
+
+    def matrices(self, pooling: Floats, shrinkage: float, kind: Target, columns: Indices) -> Floats:
+        """Every S_k over some columns, as a square matrix even for wide data."""
+        scatter = self.moments.scatter.select(columns).as_matrices()
+        target = self.target(kind)[columns] if shrinkage else None
+        return self.blend(scatter, pooling, shrinkage, target).square_matrices
+
+    def automatic_shrinkage(self, pooling: Floats, kind: Target) -> float:
+        """The oracle-approximating g (Chen, Wiesel, Eldar and Hero 2010), on the scale of the target.
+
+        It is the sampling variance of C_k over its squared distance from T, each summed over classes.
+        """
+        blends = self.blend(self.frame(kind).scatter, pooling)
+        noise = blends.wishart_variances() / (self.effective_degrees(pooling) + 1)
+        squares = squared_norms(blends.values.reshape(len(pooling), -1))
+        distance = squares - 2 * blends.diagonals.sum(axis=1) + self.moments.n_features
+        shares = self.moments.counts if len(pooling) > 1 else np.ones(1)
+        return float(shares @ noise / max(shares @ distance, shares @ noise))
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """The eigendecomposition of each M_k = (1 - l) W_k + l W, on the scale of a target.
+
+    With no target there must be no shrinkage, and each M_k takes its own scale, which is more accurate.
+    """
+
+    family: CovarianceFamily
+    pooling: Floats
+    target: Target | None
+
+    @cached_property
+    def frame(self) -> Frame:
+        return self.family.frame(self.target or "variance")
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        divisors = self.family.blended_divisors(self.pooling)
+        blends = self.family.blend(self.frame.scatter, self.pooling).times(divisors)
+        return blends.spectrum(own_scales=self.target is None)
+
+    @cached_property
+    def scale_log_dets(self) -> Floats:
+        """What each log det loses by being taken on this scale."""
+        return 2 * np.log(self.frame.scale).sum() + self.spectrum.scale_log_dets

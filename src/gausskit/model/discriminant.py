@@ -1,0 +1,87 @@
+"""Gaussian discriminant analysis: from moments and a recipe to a classifier."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gausskit.data.blockwise import Block, BlockWork, map_blocks
+from gausskit.data.rows import Rows
+from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.model.class_moments import ClassMoments
+from gausskit.model.classifier import BayesClassifier
+from gausskit.model.decision import DecisionRule
+from gausskit.model.ellipsoids import Ellipsoids
+from gausskit.model.elliptical import EllipticalDensities, LinearDensities, QuadraticDensities
+from gausskit.model.recipe import Recipe
+from gausskit.model.regularisation import Covariances, regularise
+from gausskit.model.screening import Screening, screen_columns
+from gausskit.types import Floats, Labels
+
+
+@dataclass(frozen=True)
+class Discriminant:
+    """y ~ Categorical(priors), and x given y = k is Gaussian or Student-t with mean m_k and scale S_k."""
+
+    moments: ClassMoments
+    recipe: Recipe
+    screening: Screening
+    covariances: Covariances
+    rule: DecisionRule
+    features: FeatureMap
+    """What the moments are the moments of."""
+
+    @classmethod
+    def build(
+        cls,
+        moments: ClassMoments,
+        recipe: Recipe,
+        final: bool = True,
+        features: FeatureMap = IDENTITY,
+        screening: Screening | None = None,
+    ) -> "Discriminant":
+        """The model of these moments. Unless `final`, priors and costs may name classes not yet seen."""
+        moments.require_classes()
+        rule = DecisionRule.of(recipe, moments.classes, moments.counts, final)
+        screening = screening or screen_columns(moments.reduced_to(recipe.storage), recipe.unbiased)
+        return cls(moments, recipe, screening, regularise(screening, recipe), rule, features)
+
+    @property
+    def classes(self) -> Labels:
+        return self.moments.classes
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was set aside or regularised, a sentence for each step."""
+        return self.screening.notes + self.covariances.notes
+
+    @property
+    def is_linear(self) -> bool:
+        return self.covariances.factor.shared and self.recipe.tails is None
+
+    @cached_property
+    def ellipsoids(self) -> Ellipsoids:
+        return self.screening.ellipsoids(self.covariances.factor)
+
+    @cached_property
+    def densities(self) -> EllipticalDensities:
+        kind = LinearDensities if self.is_linear else QuadraticDensities
+        return kind(self.ellipsoids, self.recipe.tails, np.sqrt(self.screening.family.variances))
+
+    @cached_property
+    def classifier(self) -> BayesClassifier:
+        return BayesClassifier(self.classes, self.features, self.densities, self.rule)
+
+    def mahalanobis(self, rows: Rows) -> Floats:
+        """The distance of each row from each class, as (N, K)."""
+
+        def distances(block: Block) -> Floats:
+            return np.sqrt(self.ellipsoids.measure(block).distances)
+
+        return self.each_block(rows, distances, len(self.classes))
+
+    def each_block(self, rows: Rows, work: BlockWork, *per_row: int) -> Floats:
+        """(N, *per_row), from `work` that gives (*per_row, rows) for a block of the kept features."""
+        result = np.empty((*per_row, rows.shape[0]))
+        cells = self.densities.cells_per_row
+        return map_blocks(self.features.over(rows), self.screening.kept, cells, work, result).T

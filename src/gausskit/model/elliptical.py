@@ -1,0 +1,122 @@
+"""Class densities that are each one Gaussian, or one Student-t."""
+
+import math
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from gausskit.data.blockwise import STREAMED_BLOCKS, Block, map_blocks
+from gausskit.data.rows import Rows
+from gausskit.linalg import pruning
+from gausskit.linalg.centring import middle
+from gausskit.linalg.linear import LinearScores
+from gausskit.linalg.triangular import TriangularDistances
+from gausskit.model.decision import DecisionRule, Evidence
+from gausskit.model.densities import ClassDensities
+from gausskit.model.ellipsoids import Ellipsoids, Measures
+from gausskit.types import Floats, Labels
+
+_FARTHEST = 1e100
+"""A row so many standard deviations out that its distances overflow is scored from this far instead."""
+
+
+class EllipticalDensities(ClassDensities):
+    """Gaussian or, given `tails`, Student-t. `deviations` are the columns' pooled standard deviations."""
+
+    def __init__(self, ellipsoids: Ellipsoids, tails: float | None, deviations: Floats) -> None:
+        super().__init__(len(ellipsoids.means), ellipsoids.columns)
+        self.ellipsoids = ellipsoids
+        self.tails = tails
+        self.deviations = deviations
+
+    def log_prob(self, block: Block) -> Evidence:
+        return self.evidence(self.ellipsoids.measure(block))
+
+    def relative_log_prob(self, block: Block) -> Evidence:
+        # Bad cells show up in the result, so clean rows pay for no search.
+        log_likelihoods = self._of_complete_rows(block.values)
+        if self._are_finite(log_likelihoods):
+            return Evidence(log_likelihoods)
+        odd = np.flatnonzero(~np.isfinite(log_likelihoods).all(axis=0))
+        block.refuse_infinity(odd)
+        seen = np.ones(len(block.values))
+        log_likelihoods[:, odd], seen[odd] = self.careful_log_prob(block.values[odd])
+        return Evidence(log_likelihoods, seen)
+
+    def careful_log_prob(self, values: Floats) -> Evidence:
+        """`relative_log_prob` for rows that have missing cells, or lie very far out."""
+        return self.evidence(self.ellipsoids.measure_carefully(self._within_reach(values)))
+
+    def evidence(self, measures: Measures) -> Evidence:
+        seen = np.minimum(measures.dimensions / len(self.columns), 1)
+        return Evidence(measures.log_densities(self.tails), seen)
+
+    @abstractmethod
+    def _of_complete_rows(self, values: Floats) -> Floats:
+        """The quickest log-likelihoods, up to a constant for each row. Any bad cell makes them non-finite."""
+
+    def _are_finite(self, log_likelihoods: Floats) -> bool:
+        return math.isfinite(log_likelihoods.sum())
+
+    def _within_reach(self, values: Floats) -> Floats:
+        """Draw in the rows beyond `_FARTHEST`, keeping their direction and so their posteriors."""
+        centre = middle(self.ellipsoids.means)
+        reach = _FARTHEST * self.deviations
+        excess = np.fmax.reduce(np.abs(values - centre) / reach, axis=1, keepdims=True)
+        return np.where(excess > 1, centre + (values - centre) / excess, values)
+
+
+class LinearDensities(EllipticalDensities):
+    """Gaussians that share a covariance, so that the square of x drops out of their differences."""
+
+    @cached_property
+    def _scores(self) -> LinearScores:
+        return LinearScores(self.ellipsoids.means, self.ellipsoids.factor)
+
+    @property
+    def relative_cells_per_row(self) -> int:
+        # Uncentred rows pass through one product, and need no room in the cache.
+        return self.cells_per_row if self._scores.centring else self.n_classes
+
+    def _of_complete_rows(self, values: Floats) -> Floats:
+        return self._scores(values)
+
+    def _are_finite(self, log_likelihoods: Floats) -> bool:
+        # A bad cell spoils every class's score, and only those of remote classes overflow alone.
+        return super()._are_finite(log_likelihoods if self._scores.remote else log_likelihoods[0])
+
+
+class QuadraticDensities(EllipticalDensities):
+    """Densities that need each row's distance from each class."""
+
+    def _of_complete_rows(self, values: Floats) -> Floats:
+        return self._from_distances(self.ellipsoids.kernel(values))
+
+    def _from_distances(self, distances: Floats) -> Floats:
+        return self.ellipsoids.of_complete_rows(distances).log_densities(self.tails)
+
+    @cached_property
+    def _search(self) -> pruning.PrunedSearch | None:
+        kernel = self.ellipsoids.kernel
+        if len(self.columns) < pruning.LEAST_FEATURES or not isinstance(kernel, TriangularDistances):
+            return None
+        return pruning.PrunedSearch(kernel, self.deviations)
+
+    def classify(self, rows: Rows, rule: DecisionRule, options: Labels) -> Labels:
+        # Costs need every posterior, and pruning finds only the greatest.
+        if rule.costs is not None or rows.shape[0] < pruning.LEAST_ROWS or (search := self._search) is None:
+            return super().classify(rows, rule, options)
+
+        def score(distances: Floats) -> Floats:
+            return rule.scores(Evidence(self._from_distances(distances)))
+
+        def pick(block: Block) -> Labels:
+            best, doubtful = search(block.values, score)
+            if len(again := np.flatnonzero(doubtful)):
+                block.refuse_infinity(again)
+                best[again] = rule.decide(self.relative_log_prob(block._replace(values=block.values[again])))
+            return options[best]
+
+        cells = max(self.n_classes, len(self.columns) // STREAMED_BLOCKS)
+        return map_blocks(rows, self.columns, cells, pick, np.empty(rows.shape[0], options.dtype))

@@ -1,0 +1,97 @@
+"""The outcome of learning, in named parts. It is all that a model file holds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gausskit.data.schema import Schema
+from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.model.calibration import Calibration
+from gausskit.model.canonical import CanonicalAxes
+from gausskit.model.class_moments import ClassMoments
+from gausskit.model.classifier import BayesClassifier
+from gausskit.model.discriminant import Discriminant
+from gausskit.model.recipe import TARGETS, Recipe
+from gausskit.model.typicality import Typicality
+from gausskit.types import Floats
+
+
+@dataclass(frozen=True)
+class ErrorEstimate:
+    """How often the model will be wrong, judged on `n_rows` that were each held out."""
+
+    error: float
+    """The expected error rate on new rows: `held_out_error` plus the optimism of having chosen."""
+    held_out_error: float
+    standard_error: float
+    n_rows: int
+
+    @property
+    def optimism(self) -> float:
+        return self.error - self.held_out_error
+
+
+@dataclass(frozen=True)
+class SearchRecord:
+    """Every setting that tuning tried: a row for each, with the entries named in `COLUMNS`."""
+
+    table: Floats
+
+    CHOSEN: ClassVar = ("pooling", "shrinkage", "target", "tails", "temperature", "offsets")
+    """The settings of a recipe that a search chooses."""
+    COLUMNS: ClassVar = (
+        *("target", "pooling", "shrinkage", "tails", "temperature"),
+        *("error", "log_loss", "brier", "weight"),
+    )
+
+    def columns(self) -> dict[str, Any]:
+        """The table by column. Gaussian tails are infinite, and a singular setting's losses NaN."""
+        columns: dict[str, Any] = dict(zip(self.COLUMNS, self.table.T.copy()))
+        return columns | {"target": np.array(TARGETS)[columns["target"].astype(int)]}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Rows with the columns of `schema` become `features`, whose `moments` and a `recipe` make the model.
+
+    Each optional part stands alone: whoever needs one asks for it, and not for how the model was fitted.
+    """
+
+    schema: Schema
+    moments: ClassMoments
+    recipe: Recipe
+    features: FeatureMap = IDENTITY
+    estimate: ErrorEstimate | None = None
+    search: SearchRecord | None = None
+    calibration: Calibration | None = None
+    em_notes: tuple[str, ...] = ()
+    final: bool = True
+    """False while more batches may come, and perhaps bring the classes that it lacks."""
+
+    @cached_property
+    def model(self) -> Discriminant:
+        return Discriminant.build(self.moments, self.recipe, self.final, self.features)
+
+    @property
+    def classifier(self) -> BayesClassifier:
+        """What makes the predictions."""
+        return self.model.classifier
+
+    @cached_property
+    def canonical(self) -> CanonicalAxes:
+        return CanonicalAxes.of(self.model)
+
+    @cached_property
+    def typicality(self) -> Typicality:
+        return Typicality.of(self.model, self.calibration)
+
+    @property
+    def chosen_settings(self) -> tuple[str, ...]:
+        """The settings of the recipe that were chosen from the data, and not by the user."""
+        return () if self.search is None else self.search.CHOSEN
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.em_notes + self.model.notes

@@ -1,0 +1,86 @@
+"""A model's parameters over all its features, including those that were set aside."""
+
+from typing import Any
+
+import numpy as np
+
+from gausskit.data.blockwise import Block
+from gausskit.data.rows import Rows
+from gausskit.model.discriminant import Discriminant
+from gausskit.types import Floats, Indices
+
+
+def widen(model: Discriminant, offsets: Floats) -> Floats:
+    """Offsets over the kept columns, on the last axis, as offsets over all columns.
+
+    Constant columns get zero, and redundant ones the value that the others determine.
+    """
+    result = pad(model, offsets)
+    if redundant := list(model.screening.redundant):
+        kept = model.screening.kept
+        free = ~np.isin(kept, model.screening.separating)
+        result[..., redundant] = offsets[..., free] @ model.moments.scatter.regression(kept[free], redundant)
+    return result
+
+
+def pad(model: Discriminant, coefficients: Floats) -> Floats:
+    """Coefficients of the kept columns, on the last axis, with zeros for the columns set aside."""
+    result = np.zeros((*coefficients.shape[:-1], model.moments.n_features))
+    result[..., model.screening.kept] = coefficients
+    return result
+
+
+def covariances(model: Discriminant, columns: Indices | None = None) -> Floats:
+    """Every S_k, over all columns or only some: (1, d, d) when shared, else (K, d, d)."""
+    kept = model.screening.kept
+    used = model.covariances
+
+    def over(positions: Indices) -> Floats:
+        return model.screening.family.matrices(used.pooling, used.shrinkage, model.recipe.target, positions)
+
+    if columns is not None and np.isin(columns, kept).all():
+        return over(kept.searchsorted(columns))
+    whole = widen(model, widen(model, over(np.arange(len(kept)))).mT)
+    return whole if columns is None else whole[:, columns[:, None], columns]
+
+
+def linear_form(model: Discriminant) -> tuple[Floats, Floats]:
+    """Slopes and intercepts of the log-posteriors about the overall mean, or of the log-odds of two."""
+    rule = model.rule
+    means = model.ellipsoids.means
+    centre = rule.priors @ means
+    slopes = model.covariances.factor.solve(means - centre) / rule.temperature
+    intercepts = rule.log_priors[:, 0] + rule.offsets - np.einsum("kj,kj->k", slopes, (means + centre) / 2)
+    if len(slopes) == 2:
+        slopes = np.diff(slopes, axis=0)
+        intercepts = np.diff(intercepts)
+    return pad(model, slopes), intercepts
+
+
+def decision_values(model: Discriminant, rows: Rows) -> Floats:
+    """The scores in scikit-learn's convention, which for a linear model is that of `linear_form`."""
+    classifier = model.classifier
+    if len(model.classes) == 2:
+        scores = classifier.per_class(rows, classifier.scores)
+        return scores[:, 1] - scores[:, 0]
+    if not model.is_linear:
+        return classifier.per_class(rows, classifier.scores)
+    # The slopes of `linear_form` average to zero under the priors, which fixes each row's constant.
+    likely = slice(None) if model.rule.priors.all() else model.rule.priors > 0
+    priors = model.rule.priors[likely]
+    _, intercepts = linear_form(model)
+    level = priors @ intercepts[likely]
+
+    def levelled(block: Block) -> Floats:
+        scores = classifier.scores(block)
+        scores += level - np.dot(priors, scores[likely])
+        return scores
+
+    return classifier.per_class(rows, levelled)
+
+
+def set_aside(model: Discriminant) -> dict[Any, str]:
+    """The name or position of each column that the model ignores, and why."""
+    reasons = dict.fromkeys(model.screening.constant, "constant")
+    reasons |= dict.fromkeys(model.screening.redundant, "redundant")
+    return {model.moments.columns[j]: reasons[j] for j in sorted(reasons)}

@@ -1,0 +1,138 @@
+"""How each part of a `Fitted` is written and read. docs/model-file.md describes the result."""
+
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gausskit.data.schema import Role, Schema
+from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter, Scatter, WideScatter
+from gausskit.model.calibration import Calibration
+from gausskit.model.class_moments import ClassMoments
+from gausskit.model.fitted import ErrorEstimate, SearchRecord
+from gausskit.model.recipe import Recipe
+from gausskit.persist.container import FORMAT_VERSION, Contents
+from gausskit.types import Labels, Names
+
+_MOMENT_ARRAYS = ("counts", "support", "means", "low", "high")
+_STORAGES = {storage.name: storage for storage in (ClassScatter, PooledScatter, DiagonalScatter)}
+
+
+class Section(NamedTuple):
+    write: Callable[[Any], Contents]
+    """From the part to its share of the file."""
+    read: Callable[[Contents], Any]
+    """From the whole file to the part."""
+
+
+def _write_schema(schema: Schema) -> Contents:
+    return Contents({"columns": schema.names, "target": schema.target, "weights": schema.weights}, {})
+
+
+def _read_schema(file: Contents) -> Schema:
+    roles = (Role.NUMBER,) * len(file.arrays["low"])
+    return Schema(_read_names(file), roles, file.header["target"], file.header["weights"])
+
+
+def _read_names(file: Contents) -> Names:
+    """JSON has turned the tuples of two-level column names into lists."""
+    names = file.header["columns"]
+    return names and tuple(tuple(name) if isinstance(name, list) else name for name in names)
+
+
+def _write_features(features: FeatureMap) -> Contents:
+    if features != IDENTITY:
+        raise ValueError(f"Format {FORMAT_VERSION} cannot hold the feature map {type(features).__name__}.")
+    return Contents({}, {})
+
+
+def _read_features(file: Contents) -> FeatureMap:
+    return IDENTITY
+
+
+def _write_moments(moments: ClassMoments) -> Contents:
+    scatter = moments.scatter
+    arrays = {name: getattr(moments, name) for name in _MOMENT_ARRAYS}
+    arrays["scatter"] = scatter.values
+    if isinstance(scatter, WideScatter):
+        arrays["owners"] = scatter.owners
+    return Contents({"classes": _classes_as_json(moments.classes), "scatter": scatter.storage.name}, arrays)
+
+
+def _classes_as_json(classes: Labels) -> dict[str, Any]:
+    values = (classes.astype(str) if classes.dtype.kind in "SM" else classes).tolist()
+    if odd := [label for label in values if not isinstance(label, str | int | float)]:
+        raise ValueError(f"Only text and numbers can be saved as labels, not {odd[0]!r}.")
+    return {"dtype": classes.dtype.str, "values": values}
+
+
+def _read_moments(file: Contents) -> ClassMoments:
+    classes = np.array(file.header["classes"]["values"], file.header["classes"]["dtype"])
+    arrays = {name: file.arrays[name] for name in _MOMENT_ARRAYS}
+    return ClassMoments(classes, scatter=_read_scatter(file, len(classes)), names=_read_names(file), **arrays)
+
+
+def _read_scatter(file: Contents, n_classes: int) -> Scatter:
+    storage = _STORAGES[file.header["scatter"]]
+    values = file.arrays["scatter"]
+    if "owners" in file.arrays:
+        return WideScatter(n_classes, values, file.arrays["owners"].astype(np.intp), storage)
+    return storage(n_classes, values)
+
+
+def recipe_as_json(recipe: Recipe) -> dict[str, Any]:
+    """JSON keys must be text, so priors, costs and offsets that are keyed by label become lists."""
+    settings = {field.name: getattr(recipe, field.name) for field in fields(recipe)}
+    if hasattr(recipe.priors, "items"):
+        settings["priors"] = {"by_label": list(recipe.priors.items())}
+    costs = recipe.costs.stack() if hasattr(recipe.costs, "loc") else recipe.costs
+    if hasattr(costs, "items"):
+        settings["costs"] = {"by_label": [(*pair, cost) for pair, cost in costs.items()]}
+    settings["offsets"] = {"by_label": list(recipe.offsets.items())} if recipe.offsets else None
+    return settings
+
+
+def _write_recipe(recipe: Recipe) -> Contents:
+    return Contents({"recipe": recipe_as_json(recipe)}, {})
+
+
+def _read_recipe(file: Contents) -> Recipe:
+    settings = dict(file.header["recipe"])
+    for name in "priors", "offsets":
+        if isinstance(settings[name], dict):
+            settings[name] = dict(settings[name]["by_label"])
+    if isinstance(costs := settings["costs"], dict):
+        settings["costs"] = {(true, predicted): cost for true, predicted, cost in costs["by_label"]}
+    return Recipe(**settings)
+
+
+def _in_header(key: str, encode: Callable[[Any], Any], decode: Callable[[Any], Any]) -> Section:
+    """A part that is one entry of the header, which is null if the part is absent."""
+    return Section(
+        write=lambda part: Contents({key: None if part is None else encode(part)}, {}),
+        read=lambda file: None if file.header[key] is None else decode(file.header[key]),
+    )
+
+
+def _in_array(name: str, encode: Callable[[Any], Any], decode: Callable[[Any], Any]) -> Section:
+    """A part that is one array, which is left out if the part is absent."""
+    return Section(
+        write=lambda part: Contents({}, {} if part is None else {name: encode(part)}),
+        read=lambda file: decode(file.arrays[name]) if name in file.arrays else None,
+    )
+
+
+SECTIONS = {
+    "schema": Section(_write_schema, _read_schema),
+    "features": Section(_write_features, _read_features),
+    "moments": Section(_write_moments, _read_moments),
+    "recipe": Section(_write_recipe, _read_recipe),
+    "estimate": _in_header("tuning", asdict, lambda entries: ErrorEstimate(**entries)),
+    "search": _in_array("search", lambda record: record.table, SearchRecord),
+    "calibration": _in_array("calibration", np.array, Calibration._make),
+    "em_notes": _in_header("em_notes", list, tuple),
+    "final": _in_header("final", bool, bool),
+}
+"""By the name of the field of `Fitted`. Every field must have one, so that no part is lost in saving."""

@@ -1,0 +1,1 @@
+"""Judging models on rows that are held out, and choosing among them."""

@@ -1,0 +1,51 @@
+"""Filling gaps without regard to class, so that a row that is left out does not carry its label in them.
+
+EM fills a gap from the row's own class, and from the row itself. No downdate undoes that, which does
+not matter while rows are plenty; but with few rows for each column, noise would seem to separate.
+"""
+
+import numpy as np
+
+from gausskit.data.batch import Batch
+from gausskit.data.sample import Sample
+from gausskit.fitting.accumulate import accumulate
+from gausskit.fitting.em import expected_moments
+from gausskit.fitting.em_start import observed_mean
+from gausskit.model.recipe import Recipe
+from gausskit.model.regularisation import regularise
+from gausskit.model.screening import screen_columns
+from gausskit.types import Floats
+
+_LEAST_LEAK = 0.01
+"""Missing cells in a row, over the number of rows. Below this, the leak is lost in the sampling error."""
+
+_RECIPE = Recipe(shrinkage="auto")
+"""Shrunk, since rows are few wherever the leak matters."""
+
+
+def blindly_filled(batch: Batch, n_in_all: int) -> Batch | None:
+    """The rows with their gaps filled, or None if a fit to `n_in_all` rows is honest without that."""
+    n_rows, n_features = batch.rows.shape
+    if n_features < _LEAST_LEAK * n_in_all:
+        return None
+    values = batch.rows.view()
+    missing = np.isnan(values)
+    if missing[:, ~missing.all(axis=0)].sum() / n_rows < _LEAST_LEAK * n_in_all:
+        return None
+    expected = np.tile(np.nan_to_num(observed_mean(values)), (n_rows, 1))
+    if n_features < n_rows:
+        _regress(Batch.unlabelled(batch.rows, batch.weights), expected)
+    return batch.with_values(np.where(missing, expected, values))
+
+
+def _regress(one_class: Batch, expected: Floats) -> None:
+    """Improve the `expected` cells to their conditional means under one Gaussian."""
+    complete, incomplete = accumulate(one_class, _RECIPE.storage)
+    if len(incomplete) == 0:
+        return
+    every_row = Sample.of(one_class, len(incomplete), index=incomplete)
+    moments, _ = expected_moments(complete, every_row, _RECIPE, None)
+    screening = screen_columns(moments, unbiased=False)
+    ellipsoid = screening.ellipsoids(regularise(screening, _RECIPE).factor)
+    deviations, _ = next(ellipsoid.deviations(one_class.rows.view()[:, screening.kept]))
+    expected[:, screening.kept] = ellipsoid.means + deviations

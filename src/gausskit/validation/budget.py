@@ -1,0 +1,60 @@
+"""What a search may spend. Rationing its matrices and its rows bounds the cost on any data."""
+
+import numpy as np
+
+from gausskit.data.sample import SAMPLE_CELLS
+from gausskit.linalg.scatter import ClassScatter, PooledScatter, Storage
+from gausskit.types import Floats
+from gausskit.validation.grid import FEW_SHARES, SHARES
+
+_MOST_SAMPLED_ROWS = 4000
+"""They give an error rate to within 0.008, which is finer than good settings differ."""
+
+_LEAST_ROWS = 200
+"""Fewer would choose mostly by chance, so these are used whatever they cost."""
+
+_MOST_SCATTER_CELLS = 2**23
+"""The scatter of every class is kept up to 64 MB."""
+
+_MOST_EIGEN_WORK = 2**28
+"""Classes times the cube of a matrix's side. Past this, the eigendecompositions are most of a search."""
+
+_MOST_CLASSES_FOR_ALL_SHARES = 64
+_MOST_CLASSES_FOR_ANY_SHARE = 500
+"""Each class costs some Python calls for each share, however small its matrix."""
+
+_USUAL_SCORES = 12_000
+_USUAL_LEAST_ROWS = 1000
+"""Rows times classes, which is what tempering costs; but many classes still get this many rows."""
+
+_MOST_SCORES = 2**19
+"""Rows times classes. Several arrays of this size are held for each setting."""
+
+_MOST_ROTATED_CELLS = 2**26
+"""Rows times classes times a matrix's side, which is what measuring them costs for each share."""
+
+
+def sampled_rows(n_features: int) -> int:
+    """How many rows a pass keeps for the search."""
+    return min(_MOST_SAMPLED_ROWS, max(_LEAST_ROWS, SAMPLE_CELLS // n_features))
+
+
+def storage(n_classes: int, side: int) -> Storage:
+    """Each class's scatter if that is affordable, and otherwise only their sum."""
+    return ClassScatter if n_classes * side**2 <= _MOST_SCATTER_CELLS else PooledScatter
+
+
+def shares(kept: Storage, n_classes: int, side: int) -> Floats:
+    """The shares of pooling to try."""
+    if kept is PooledScatter or n_classes > _MOST_CLASSES_FOR_ANY_SHARE:
+        return np.ones(1)
+    if n_classes > _MOST_CLASSES_FOR_ALL_SHARES or n_classes * side**3 > _MOST_EIGEN_WORK:
+        return FEW_SHARES
+    return SHARES
+
+
+def held_out_rows(n_classes: int, side: int) -> int:
+    """How many of the sampled rows judge each setting."""
+    usual = max(_USUAL_SCORES // n_classes, _USUAL_LEAST_ROWS)
+    affordable = min(_MOST_ROTATED_CELLS // (n_classes * side), _MOST_SCORES // n_classes)
+    return max(_LEAST_ROWS, min(usual, affordable))
