@@ -1,6 +1,9 @@
 """One model in many threads and processes."""
 
 import multiprocessing
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +12,7 @@ from oracles import blobs, close
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gausskit as gk
+from gausskit.linalg.threads import parallel_map
 
 X, Y = blobs((60_000, 40_000, 100), 8)
 
@@ -35,3 +39,35 @@ def test_worker_processes_agree(method):
     expected = model.predict_proba(X)
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert np.array_equal(pool.apply_async(model.predict_proba, (X,)).get(60), expected)
+
+
+def test_helpers_share_the_callers_error_state():
+    def overflows(_):
+        time.sleep(0.005)  # so that every thread gets some
+        return np.float64(1e300) * 1e300
+
+    with np.errstate(over="ignore"):
+        assert parallel_map(overflows, range(8)) == [np.inf] * 8
+
+
+def test_the_first_failure_is_the_one_raised():
+    def fail(item):
+        time.sleep(0.05 if item == 0 else 0)
+        raise KeyError(item)
+
+    with pytest.raises(KeyError, match="0"):
+        parallel_map(fail, range(4))
+
+
+def test_a_thread_that_outlives_the_main_one_can_score():
+    script = """
+import threading, numpy as np, gausskit as gk
+X = np.random.default_rng(0).normal(size=(200_000, 4))
+gaussian = gk.Gaussian.fit(X)
+expected = gaussian.logpdf(X)
+def late():
+    threading.main_thread().join()
+    print(np.array_equal(gaussian.logpdf(X), expected))
+threading.Thread(target=late).start()
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True\n"

@@ -244,12 +244,14 @@ every_block = pytest.mark.parametrize(("n_rows", "size"), BLOCKS)
 every_order = pytest.mark.parametrize("order", "CF")
 
 
-def problem(maker, count, n_rows, size, order, apart=1.0, origin=0.0):
+def problem(maker, count, n_rows, size, order, apart=1.0, origin=0.0, n_classes=K):
     """Means, a factor, rows near those means, and each row's squared distance from each."""
     rng = np.random.default_rng(n_rows + size)
     factor, matrices = maker(rng, count, size)
-    means = rng.normal(size=(K, size)) * apart + origin
-    block = np.asarray(means[rng.integers(K, size=n_rows)] + rng.normal(size=(n_rows, size)), order=order)
+    means = rng.normal(size=(n_classes, size)) * apart + origin
+    block = np.asarray(
+        means[rng.integers(n_classes, size=n_rows)] + rng.normal(size=(n_rows, size)), order=order
+    )
     offsets = block - means[:, None]
     return means, factor, block, np.einsum("kri,kir->kr", offsets, np.linalg.solve(matrices, offsets.mT))
 
@@ -269,9 +271,10 @@ def test_distance_kernels(maker, count, n_rows, size, order):
 @every_factor
 @every_block
 @every_order
-def test_linear_kernel(maker, n_rows, size, order):
+@pytest.mark.parametrize("n_classes", [2, 9])
+def test_linear_kernel(maker, n_rows, size, order, n_classes):
     for place in {}, {"apart": 1e3}, {"origin": 1e5}:
-        means, factor, block, distances = problem(maker, 1, n_rows, size, order, **place)
+        means, factor, block, distances = problem(maker, 1, n_rows, size, order, n_classes=n_classes, **place)
         scores = LinearScores(means, factor)(block)
         expected = (distances.min(axis=0) - distances) / 2
         np.testing.assert_allclose(scores - scores.max(axis=0), expected, rtol=1e-8, atol=1e-8)

@@ -175,3 +175,14 @@ def test_a_float32_sum_far_from_zero_is_redundant(learn):
 @pytest.mark.parametrize("weight", [1e-200, 1e20])
 def test_the_scale_of_the_weights_does_not_matter(make, weight):
     close(make().fit(X, Y, weight).predict_proba(X), make().fit(X, Y).predict_proba(X))
+
+
+@pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("seed", range(5))
+def test_gaussians_and_classifiers_agree_on_rank(seed, dtype):
+    rng = np.random.default_rng(seed)
+    rank = 2 + seed
+    free, labels = blobs((80, 70), rank, seed)
+    table = (free @ rng.normal(size=(rank, 8)) * 10.0 ** rng.integers(-9, 9, 8)).astype(dtype)
+    assert gk.Gaussian.fit(table).rank == 8 - len(gk.LDA().fit(table, labels).set_aside_) == rank

@@ -84,6 +84,13 @@ def test_frames_are_matched_by_name(names):
         model.predict(frame.drop(columns=names[1]))
 
 
+def test_an_empty_column_of_text_and_the_widest_integers_are_numbers():
+    model = gk.LDA().fit(FRAME, Y)
+    row = pl.DataFrame({"a": [None], "b": [1], "c": [2], "d": [3]})
+    table = row.cast({"a": pl.String, "b": pl.UInt128, "c": pl.Int128})
+    close(model.predict_proba(table), model.predict_proba([[np.nan, 1, 2, 3]]))
+
+
 def test_nulls_are_missing_cells():
     model = gk.LDA().fit(FRAME, Y)
     expected = model.predict_proba([[np.nan, 1, 2, 3]])

@@ -44,6 +44,13 @@ def test_labels_keep_their_type(labels, tmp_path):
     assert loaded.dtype == model.classes_.dtype and np.array_equal(loaded, model.classes_)
 
 
+def test_the_column_of_weights_outlasts_loading_and_saving(cli):
+    pd.DataFrame(X).add_prefix("x").assign(y=Y, w=1 + Y).to_csv("t.csv", index=False)
+    cli("fit t.csv --target y --weights w --model lda -o m.gk")
+    gk.load("m.gk").save("again.gk")
+    assert Path("again.gk").read_bytes() == Path("m.gk").read_bytes()
+
+
 def test_its_size_does_not_grow_with_the_rows(tmp_path):
     gk.QDA().fit(*blobs((50_000, 50_000))).save(tmp_path / "m.gk")
     assert (tmp_path / "m.gk").stat().st_size < 1500

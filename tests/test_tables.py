@@ -4,6 +4,7 @@ import datetime
 import decimal
 import gzip
 import os
+import pickle
 import threading
 from contextlib import contextmanager
 
@@ -58,7 +59,7 @@ def advises(option):
     """The commands name this option, and Python is told of none."""
     with pytest.raises(ReadError) as caught:
         yield
-    assert option in caught.value.worded(ENDINGS)
+    assert option in pickle.loads(pickle.dumps(caught.value)).worded(ENDINGS)
     assert "--" not in str(caught.value)
 
 

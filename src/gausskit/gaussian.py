@@ -29,6 +29,7 @@ _MOST_PRINTED_NAMES = 50
 """More would bury the numbers."""
 
 _PRINTED_DIGITS = 6
+"""Two fewer than NumPy prints, so that more columns fit on a line."""
 
 
 class Gaussian:
@@ -174,9 +175,8 @@ class Gaussian:
         if impossible[0]:
             raise ValueError(f"These values of {name_columns(self._names, known)} have zero density.")
         slopes, remaining = covariance.conditional(known, rest)
-        return self._of(
-            MultivariateNormal(self.mean[rest] + white[0] @ slopes, remaining), self._names_of(rest)
-        )
+        mean = self.mean[rest] + white[0] @ slopes
+        return self._of(MultivariateNormal(mean, remaining), self._names_of(rest))
 
     def _marginal(self, columns: Indices) -> "Gaussian":
         return self._of(self._normal.marginal(columns), self._names_of(columns))

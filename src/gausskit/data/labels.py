@@ -15,6 +15,7 @@ _SAMPLED_LABELS = 2048
 """A spread-out sample of this many nearly always has every class, and a search is quicker than a sort."""
 
 _EXAMPLES = 3
+"""Enough odd labels to show the user which column was taken for y."""
 
 
 def encode(labels: Labels) -> tuple[Labels, Indices]:

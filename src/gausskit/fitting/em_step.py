@@ -1,7 +1,7 @@
 """EM's expectation step: the moments that incomplete rows are expected to have under the present model."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +28,9 @@ _STEP_CELLS = 4 * BLOCK_CELLS
 
 _ROWS_PER_FEATURE = 2
 """A block at least this tall is not wide, so its scatter is made as matrices from the start."""
+
+_WORK_ARRAYS = 2
+"""A block's filled rows, and their offsets from the class means."""
 
 _MOST_LANES = 8
 """Each lane holds a scatter of its own, which must then be merged."""
@@ -77,16 +80,21 @@ def expectation(current: Iterate, batch: Batch) -> ClassMoments:
     n_rows, n_features = batch.rows.shape
     nothing = ClassMoments.empty(batch.classes, current.moments.scatter.storage, n_features, batch.rows.names)
 
-    def add(moments: ClassMoments, span: slice) -> ClassMoments:
-        wanted = np.isnan(batch.rows.view(span)).any(axis=1)
-        if batch.weights is not None:
-            wanted &= batch.weights[span] > 0
-        if not wanted.any():
-            return moments
-        return merge([moments, _expect_block(current, batch.take(span.start + np.flatnonzero(wanted)))])
+    def add_lane(spans: list[slice]) -> ClassMoments:
+        # One allocation serves every block of the lane, as fresh memory costs as much as filling it.
+        room = np.empty((_WORK_ARRAYS, max(span.stop - span.start for span in spans), n_features))
+        moments = nothing
+        for span in spans:
+            wanted = np.isnan(batch.rows.view(span)).any(axis=1)
+            if batch.weights is not None:
+                wanted &= batch.weights[span] > 0
+            if wanted.any():
+                block = batch.take(span.start + np.flatnonzero(wanted))
+                moments = merge([moments, _expect_block(current, block, room[:, : len(block.codes)])])
+        return moments
 
     spans = slices(n_rows, max(_STEP_CELLS // n_features, _ROWS_PER_FEATURE * n_features))
-    return merge(parallel_map(lambda lane: reduce(add, lane, nothing), deal(spans, _MOST_LANES)))
+    return merge(parallel_map(add_lane, deal(spans, _MOST_LANES)))
 
 
 def moments_of_filled(batch: Batch, filled: Floats, missing: Mask, storage: Storage) -> ClassMoments:
@@ -103,31 +111,35 @@ def moments_of_filled(batch: Batch, filled: Floats, missing: Mask, storage: Stor
     )
 
 
-def _expect_block(current: Iterate, batch: Batch) -> ClassMoments:
+def _expect_block(current: Iterate, batch: Batch, room: Floats) -> ClassMoments:
+    """The expected moments of rows that are all incomplete. `room` is overwritten."""
     values = batch.rows.view()
     storage = current.moments.scatter.storage
     free = current.free
     codes = current.moments.classes.searchsorted(batch.classes)[batch.codes]
-    means = current.moments.means[codes]
-    z = (values - means)[:, free]
+    filled, offsets = room
+    current.moments.means.take(codes, axis=0, out=filled, mode="clip")
+    chosen = slice(None) if len(free) == values.shape[1] else free  # a slice copies nothing
+    z = np.subtract(values, filled, out=offsets)[:, chosen]
     missing = np.isnan(z)
     z[missing] = 0
 
     weights = batch.frequencies
     slots = storage.slots(codes)
     present = np.flatnonzero(np.bincount(slots)).tolist()
-    uncertain = []
+    conditionals = []
     for slot in present:
         rows = slice(None) if len(present) == 1 else np.flatnonzero(slots == slot)
         z[rows], added = _fill(current, z[rows], missing[rows], weights[rows], slot)
-        uncertain.append(added)
+        conditionals.append(added)
 
     dependent, slopes = current.dependent
-    means[:, free] += z
-    filled = np.where(np.isnan(values), means, values)
-    filled[:, dependent] = means[:, dependent] + z @ slopes
+    expected_dependent = filled[:, dependent] + z @ slopes
+    filled[:, chosen] += z
+    np.copyto(filled, values, where=~np.isnan(values))
+    filled[:, dependent] = expected_dependent
     moments = moments_of_filled(batch, filled, missing, storage)
-    scatter = moments.scatter.as_matrices().plus_submatrices(np.array(uncertain), free, dependent, slopes)
+    scatter = moments.scatter.as_matrices().plus_submatrices(np.array(conditionals), free, dependent, slopes)
     return replace(moments, scatter=scatter)
 
 

@@ -50,10 +50,15 @@ class Message(NamedTuple):
 
 
 class ReadError(ValueError):
-    """A mistake in a file. Its arguments are the `Message`s that tell of it."""
+    """A mistake in a file, and the messages that tell of it. It prints as they are worded for Python."""
+
+    def __init__(self, *messages: Message) -> None:
+        self.messages = messages
+        super().__init__(self.worded(_FROM_PYTHON))
 
     def worded(self, endings: Mapping[Remedy, str]) -> str:
-        return " ".join(message.worded(endings) for message in self.args)
+        return " ".join(message.worded(endings) for message in self.messages)
 
-    def __str__(self) -> str:
-        return self.worded(_FROM_PYTHON)
+    def __reduce__(self) -> tuple[type["ReadError"], tuple[Message, ...]]:
+        """A worker on a cluster sends it back as a pickle."""
+        return ReadError, self.messages

@@ -18,7 +18,7 @@ _DIRECT_INVERSE = 32
 """Larger matrices are halved, so that most of the work is matrix products."""
 
 _WORTH_A_THREAD = 96
-"""A smaller matrix is factorised in about the time that a thread takes to start."""
+"""Smaller matrices are quicker as one stacked call than shared between threads."""
 
 
 class Factor(ABC):

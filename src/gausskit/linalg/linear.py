@@ -27,6 +27,9 @@ _LEAST_STACKED_ROWS = 32
 _MOST_STACKED_ROWS = 512
 """Rows in each small product: enough to repay the call, and few enough to stay in cache."""
 
+_VECTOR_CELLS = 8
+"""Doubles in the widest vector register. Classes that fit in one are best laid out side by side."""
+
 
 class LinearScores:
     """-(x - m_k)' S^-1 (x - m_k) / 2 for a shared S, less a term that is the same for every class."""
@@ -53,17 +56,26 @@ class LinearScores:
         n_rows, n_features = block.shape
         broad = n_features >= NARROW and n_rows >= MANY_ROWS and block.flags.c_contiguous
         height = min(_SMALL_PRODUCT // self.slopes.size, _MOST_STACKED_ROWS) if broad else 0
+        height -= height % _VECTOR_CELLS
         if not _LEAST_STACKED_ROWS <= height <= n_rows:
             scores = self.slopes @ block.T
             scores += self.intercepts[:, None]
             return scores
-        n_classes = len(self.slopes)
         spare = n_rows % height
-        stacked = block[spare:].reshape(-1, height, n_features) @ np.ascontiguousarray(self.slopes.T)
-        scores = np.empty((n_classes, n_rows))
-        np.add(stacked.reshape(-1, n_classes).T, self.intercepts[:, None], out=scores[:, spare:])
+        scores = np.empty((len(self.slopes), n_rows))
         scores[:, :spare] = self._product(block[:spare])
+        self._stacked_product(block[spare:].reshape(-1, height, n_features), scores[:, spare:])
         return scores
+
+    def _stacked_product(self, stack: Floats, out: Floats) -> None:
+        n_classes = len(self.slopes)
+        slopes = np.asfortranarray(self.slopes)
+        if n_classes <= _VECTOR_CELLS:
+            by_row = (stack @ slopes.T).reshape(-1, n_classes)
+            np.add(by_row.T, self.intercepts[:, None], out=out)
+        else:
+            np.matmul(slopes, stack.mT, out=out.reshape(n_classes, len(stack), -1).swapaxes(0, 1))
+            out += self.intercepts[:, None]
 
     def _rescore_close_calls(self, block: Floats, scores: Floats) -> None:
         """Huge scores cannot resolve two remote classes that overlap, so measure from one of the two."""

@@ -1,4 +1,4 @@
-"""A whole discriminant analysis: everything that the report shows. It is computed here, and only here."""
+"""A whole discriminant analysis: everything that the report shows. Its words are in `reporting`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ from gausskit.validation.unavailable import Unavailable, attempt
 Value = TypeVar("Value")
 
 _MOST_ROWS = 10_000
-"""Rows on which models are judged. They give an error rate to within 0.005."""
+"""Rows on which models are judged. They give an error rate a standard error of at most 0.005."""
 
 _LEAST_ROWS = 500
 """However wide the data. Fewer would tell the models apart only by chance."""

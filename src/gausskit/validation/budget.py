@@ -8,7 +8,7 @@ from gausskit.types import Floats
 from gausskit.validation.grid import FEW_SHARES, SHARES
 
 _MOST_SAMPLED_ROWS = 4000
-"""They give an error rate to within 0.008, which is finer than good settings differ."""
+"""They give an error rate a standard error under 0.008, and more would hardly change the choice."""
 
 _LEAST_ROWS = 200
 """Fewer would choose mostly by chance, so these are used whatever they cost."""

@@ -86,6 +86,6 @@ class TableFile:
         try:
             yield
         except ValueError as error:
-            first, *rest = error.args if isinstance(error, ReadError) else [Message(str(error))]
+            first, *rest = error.messages if isinstance(error, ReadError) else [Message(str(error))]
             fact = f"{self.name}: {first.fact[:1].lower()}{first.fact[1:]}"
             raise ReadError(Message(fact, first.remedy), *rest) from None
