@@ -66,6 +66,6 @@ def _number(ax: Axes, figures: Floats, shares: Floats) -> None:
     if size > _MOST_NUMBERED:
         return
     font_size = min(_LARGEST_FONT, _FIGURE_POINTS / size)
-    for i, j in np.argwhere(figures > 0):
+    for i, j in np.argwhere(figures > 0).tolist():
         ink = "white" if shares[i, j] > _DARK_SHARE else style.INK
         ax.text(j, i, f"{figures[i, j]:.10g}", ha="center", va="center", color=ink, fontsize=font_size)

@@ -150,9 +150,8 @@ def _doubts(analysis: Analysis) -> list[str]:
     if len(small := moments.classes[moments.sizes < _FEW_ROWS]):
         said.append(f"There are under {_FEW_ROWS} rows of {some(small)}, so results there are uncertain.")
     if len(missed := moments.classes[confusion.diagonal() < confusion.sum(axis=1) / 2]):
-        rare = (
-            moments.counts[np.isin(moments.classes, missed)].min() < moments.counts.max() / _RARE_CLASS_RATIO
-        )
+        smallest = moments.counts[np.isin(moments.classes, missed)].min()
+        rare = smallest < moments.counts.max() / _RARE_CLASS_RATIO
         advice = " A rare class loses close calls; if it matters as much, fit with --priors equal."
         said.append(f"Most rows of {some(missed)} are misclassified.{advice if rare else ''}")
     tests = analysis.f_tests
