@@ -22,6 +22,11 @@ _SPARE_CANDIDATES = 50
 """Twice a class's quota of keys, and this many more, are sorted: chance will not leave it short."""
 
 
+def sample_capacity(n_columns: int, least: int, most: int) -> int:
+    """The rows that fit in `SAMPLE_CELLS`, held between these bounds."""
+    return min(most, max(least, SAMPLE_CELLS // n_columns))
+
+
 @dataclass(frozen=True)
 class Sample:
     """At most `capacity` rows, shared as evenly between the classes as their sizes allow.

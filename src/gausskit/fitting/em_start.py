@@ -1,7 +1,6 @@
 """Where EM starts: each gap at its class's mean or, if the class has no value there, at everyone's."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +13,6 @@ from gausskit.types import Floats
 
 _MOST_INFLATION = 10
 """A column's variance is made up by at most this factor, however few of its cells were seen."""
-
-
-class _MeanFilled(NamedTuple):
-    moments: ClassMoments
-    observed_means: Floats
-    """(K, d), with NaN where a class has no value."""
 
 
 def starting_moments(complete: ClassMoments, incomplete: Batch) -> tuple[ClassMoments, tuple[str, ...]]:
@@ -58,7 +51,8 @@ def observed_mean(values: Floats) -> Floats:
     return least + np.nansum(values - least, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
 
 
-def _fill_with_means(complete: ClassMoments, batch: Batch) -> _MeanFilled:
+def _fill_with_means(complete: ClassMoments, batch: Batch) -> tuple[ClassMoments, Floats]:
+    """The moments once gaps are filled, and the observed (K, d) means, NaN where a class has no value."""
     values = batch.rows.view()
     missing = np.isnan(values)
     classes, (of_complete, of_batch) = unite([complete.classes, batch.classes])
@@ -72,4 +66,4 @@ def _fill_with_means(complete: ClassMoments, batch: Batch) -> _MeanFilled:
     filled = np.where(missing, stand_ins[codes], values)
     costly = missing[:, ~unseen.all(axis=0)]  # an empty column costs no row its worth
     added = moments_of_filled(batch, filled, costly, complete.scatter.storage)
-    return _MeanFilled(merge([complete, added]), means)
+    return merge([complete, added]), means

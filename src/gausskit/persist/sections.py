@@ -1,12 +1,12 @@
 """How each part of a `Fitted` is written and read. docs/model-file.md describes the result."""
 
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gausskit.data.schema import Role, Schema
+from gausskit.data.schema import Schema
 from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter, Scatter, WideScatter
 from gausskit.model.calibration import Calibration
@@ -32,8 +32,8 @@ def _write_schema(schema: Schema) -> Contents:
 
 
 def _read_schema(file: Contents) -> Schema:
-    roles = (Role.NUMBER,) * len(file.arrays["low"])
-    return Schema(_read_names(file), roles, file.header["target"], file.header["weights"])
+    schema = Schema.of_numbers(_read_names(file), len(file.arrays["low"]))
+    return replace(schema, target=file.header["target"], weights=file.header["weights"])
 
 
 def _read_names(file: Contents) -> Names:

@@ -61,8 +61,9 @@ def regions(
         drawn = Drawn.of(X, y, fitted.schema, moments.classes)
         drawn.scatter(ax, drawn.values[:, pair])
         extent.append(drawn.values[:, pair])
-    low = np.nanmin(np.vstack(extent), axis=0)
-    high = np.nanmax(np.vstack(extent), axis=0)
+    points = np.vstack(extent)
+    low = np.nanmin(points, axis=0)
+    high = np.nanmax(points, axis=0)
     margin = _MARGIN * (high - low)
     across, up = np.linspace(low - margin, high + margin, _GRID).T
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gausskit.data.batch import Batch
-from gausskit.data.sample import SAMPLE_CELLS, Sample, merge_samples
+from gausskit.data.sample import Sample, merge_samples, sample_capacity
 from gausskit.data.schema import Schema
 from gausskit.data.spelling import match_labels
 from gausskit.gaussian import Gaussian
@@ -51,7 +51,7 @@ class Drawn(NamedTuple):
     def of(cls, X: Any, y: Any, schema: Schema, classes: Labels | None, most: int = MOST_POINTS) -> "Drawn":
         if isinstance(X, Drawn):
             return X
-        capacity = max(min(most, SAMPLE_CELLS // schema.n_columns), _LEAST_ROWS)
+        capacity = sample_capacity(schema.n_columns, _LEAST_ROWS, most)
         sample = as_source(X, y, None, schema).reduce(partial(Sample.of, capacity=capacity), merge_samples)
         batch = sample.batch()
         if y is not None and classes is not None:

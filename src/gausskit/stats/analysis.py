@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.data.sample import SAMPLE_CELLS, Sample, merge_samples
+from gausskit.data.sample import Sample, merge_samples, sample_capacity
 from gausskit.data.source import Source
 from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.scatter import ClassScatter, PooledScatter
@@ -159,4 +159,4 @@ class Analysis:
 
 
 def _sample(batch: Batch) -> Sample:
-    return Sample.of(batch, min(_MOST_ROWS, max(_LEAST_ROWS, SAMPLE_CELLS // batch.rows.shape[1])))
+    return Sample.of(batch, sample_capacity(batch.rows.shape[1], _LEAST_ROWS, _MOST_ROWS))

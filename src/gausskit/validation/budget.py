@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gausskit.data.sample import SAMPLE_CELLS
+from gausskit.data.sample import sample_capacity
 from gausskit.linalg.scatter import ClassScatter, PooledScatter, Storage
 from gausskit.types import Floats
 from gausskit.validation.grid import FEW_SHARES, SHARES
@@ -36,7 +36,7 @@ _MOST_ROTATED_CELLS = 2**26
 
 def sampled_rows(n_features: int) -> int:
     """How many rows a pass keeps for the search."""
-    return min(_MOST_SAMPLED_ROWS, max(_LEAST_ROWS, SAMPLE_CELLS // n_features))
+    return sample_capacity(n_features, _LEAST_ROWS, _MOST_SAMPLED_ROWS)
 
 
 def storage(n_classes: int, side: int) -> Storage:

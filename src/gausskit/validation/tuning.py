@@ -58,7 +58,7 @@ class Tuning(Method):
         """The search on the tally's sample, and on moments from which its rows can honestly be taken."""
         assert tally.sample is not None
         if not tally.sample.offered:
-            tally.moments.require_classes()
+            tally.moments.require_classes()  # with no rows, this raises the usual error
         sample, copies, needs_own_fit = without_duplicates(tally.sample)
         if tally.n_incomplete and (filled := blindly_filled(sample.batch(), sample.offered)) is not None:
             sample = replace(sample.standing_alone(), kept=filled)
