@@ -131,7 +131,7 @@ def main() -> None:
                 for cell in (size, duration(seconds), f"{peak / 1e6:,.0f} MB")
             ),
         ]
-        for pair in zip(usual, tenfold)
+        for pair in zip(usual, tenfold, strict=True)
     ]
     print(markdown(["Work", "Usual size", "Time", "Memory", "Ten times", "Time", "Memory"], rows))
     sent = len(pickle.dumps(gk.Moments.of(*classes(5000, 100, 10))))

@@ -36,7 +36,9 @@ def literal_fit(X, y, pooling=1.0, shrinkage=0.0, target="variance", diagonal=Fa
     """Priors, means and covariances."""
     labels, counts = np.unique(y, return_counts=True)
     means = np.array([X[y == k].mean(axis=0) for k in labels])
-    scatters = np.array([np.einsum("ni,nj->ij", X[y == k] - m, X[y == k] - m) for k, m in zip(labels, means)])
+    scatters = np.array(
+        [np.einsum("ni,nj->ij", X[y == k] - m, X[y == k] - m) for k, m in zip(labels, means, strict=True)]
+    )
     v = (counts - unbiased)[:, None, None]
     blends = ((1 - pooling) * scatters + pooling * scatters.sum(0)) / ((1 - pooling) * v + pooling * v.sum())
     if diagonal:
@@ -50,7 +52,7 @@ def log_densities(means, covariances, X, tails=None):
     result, seen = np.zeros((len(X), len(means))), ~np.isnan(X)
     for pattern in np.unique(seen[seen.any(axis=1)], axis=0):
         rows = (seen == pattern).all(axis=1)
-        for k, (mean, cov) in enumerate(zip(means, covariances)):
+        for k, (mean, cov) in enumerate(zip(means, covariances, strict=True)):
             parameters = mean[pattern], cov[pattern][:, pattern]
             law = multivariate_t(*parameters, df=tails) if tails else multivariate_normal(*parameters)
             result[rows, k] = law.logpdf(X[rows][:, pattern])
@@ -80,5 +82,8 @@ def exact_log_posteriors(X, y, queries, pooling, diagonal=False):
             offsets = [unit * (mpmath.matrix(query) - mean) for query in queries.tolist()]
             joints.append([constant - (z.T * mpmath.lu_solve(correlation, z))[0] / 2 for z in offsets])
         return np.array(
-            [[float(j - mpmath.log(sum(map(mpmath.exp, row)))) for j in row] for row in zip(*joints)]
+            [
+                [float(j - mpmath.log(sum(map(mpmath.exp, row)))) for j in row]
+                for row in zip(*joints, strict=True)
+            ]
         )

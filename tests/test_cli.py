@@ -16,6 +16,8 @@ from oracles import blobs, close, with_gaps
 from sklearn.metrics import confusion_matrix, log_loss
 
 import gausskit as gk
+from gausskit.io.locking import locked
+from gausskit.persist import model_file
 
 X, CODES = blobs()
 Y = np.array(["007", "NA", "健康"])[CODES]
@@ -94,7 +96,9 @@ def test_evaluate(cli):
     assert f"Accuracy {model.score(X, Y):.2%}" in cli("evaluate lda.gk t.csv").out
 
 
-@pytest.mark.parametrize("labels", [Y, CODES * 5, np.array(["10", "9", "x"])[CODES]])
+@pytest.mark.parametrize(
+    "labels", [np.array(["健康", "NA", "007"])[CODES], CODES * 5, np.array(["10", "9", "x"])[CODES]]
+)
 @pytest.mark.parametrize("model", ["lda", "qda", "naive"])
 def test_update_and_merge_equal_one_fit(cli, model, labels):
     frame, early = FRAME.assign(group=labels), (CODES < 2) & (FRAME.index < 70)
@@ -228,7 +232,8 @@ def test_a_closed_pipe_is_silent():
 def test_a_full_disk_is_one_message():
     with open("/dev/full", "w") as full:
         done = subprocess.run([GAUSSKIT, "evaluate", "lda.gk", "t.csv"], stdout=full, stderr=subprocess.PIPE)
-    assert done.returncode == 1 and done.stderr.count(b"\n") == 1 and b"No space left" in done.stderr
+    assert done.returncode == 1 and done.stderr.count(b"\n") == 1 + done.stderr.count(b"note:")
+    assert b"No space left" in done.stderr
 
 
 @posix
@@ -247,3 +252,50 @@ def test_an_interrupted_command_leaves_the_old_output(stop):
     command.send_signal(stop)
     assert b"Traceback" not in command.communicate()[1] and command.returncode == 128 + stop
     assert Path("out.csv").read_text() == "old" and not list(Path().glob(".gausskit-*"))
+
+
+def test_a_column_named_p_is_no_p_value(cli):
+    pd.DataFrame({"t": [1.0, 2, 3], "p": [3.0, 2, 1.5]}).to_csv("p.csv", index=False)
+    last_row = cli("describe p.csv").out.splitlines()[-1].split()
+    close([float(cell) for cell in last_row[1:]], np.cov([[1, 2, 3], [3, 2, 1.5]], bias=True)[1], 1e-4)
+
+
+def test_two_updates_at_once_both_count():
+    with locked("lda.gk", on_waiting=pytest.fail):
+        both = [
+            subprocess.Popen([GAUSSKIT, "update", "lda.gk", "t.csv"], stderr=subprocess.PIPE) for _ in "ab"
+        ]
+        assert all(b"Waiting for another command" in command.stderr.readline() for command in both)
+    assert all(command.communicate() and command.returncode == 0 for command in both)
+    assert model_file.load("lda.gk").fitted.moments.counts.sum() == 3 * len(Y)
+    assert sorted(os.listdir()) == ["lda.gk", "t.csv"]
+
+
+@posix
+def test_stdin_is_read_once_from_where_it_stands():
+    Path("more.csv").write_bytes(b"1,2\n" + Path("t.csv").read_bytes())
+    with open("more.csv", "rb", buffering=0) as file:
+        file.readline()
+        subprocess.run(
+            [GAUSSKIT, "fit", "-", "--target", "group", "--model", "lda", "-o", "m.gk"],
+            stdin=file,
+            check=True,
+        )
+    close(gk.load("m.gk").means_, gk.load("lda.gk").means_)
+
+
+HOSTILE = "\x1b[2J\u202e\x9b\u2066"
+
+
+def test_control_and_direction_characters_do_not_reach_the_terminal(cli, monkeypatch):
+    labels = np.array([f"a{HOSTILE}b", "c", "d"])[CODES]
+    FRAME.assign(group=labels).rename(columns={"a": f"x{HOSTILE}y"}).to_csv("t.csv", index=False)
+    Path(f"bad{HOSTILE}.csv").write_text("")
+    commands = ["fit t.csv --target group -o m.gk", "evaluate m.gk t.csv", "describe t.csv"]
+    said = [cli(command) for command in [*commands, "report t.csv --target group -o r.html"]]
+    said.append(cli(["describe", f"bad{HOSTILE}.csv"], fail=True))
+    assert HOSTILE in cli("predict m.gk t.csv").out  # a pipe gets the data as it is
+    monkeypatch.setattr(sys.stdout.buffer, "isatty", lambda: True)
+    said.append(cli("predict m.gk t.csv --keep group"))
+    assert "\\u202e" in said[1].out and "\\x1b" in said[-1].out
+    assert not any(set(outcome.out + outcome.err) & set("\x1b\u202e\x9b\u2066") for outcome in said)

@@ -3,6 +3,7 @@
 import io
 import os
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -40,6 +41,87 @@ def test_data_frames():
     for model in gk.QDA().fit(frame, "y"), gk.QDA().fit(frame[list("dcba")], frame.y):
         close(model.predict_proba(frame).compute(), expected.predict_proba(kept))
         assert list(model.predict(frame).compute()) == list(expected.predict(kept))
+
+
+@pytest.fixture(params=["cluster", "threads"])
+def scheduler(request, client):
+    """Each has its own way to shuffle."""
+    method = "p2p" if request.param == "cluster" else "disk"
+    chosen = client if request.param == "cluster" else "threads"
+    with dask.config.set({"scheduler": chosen, "dataframe.shuffle.method": method}):
+        yield
+
+
+KEYED = FRAME.assign(key=np.arange(len(Y)) * 7 % 50, w=1.0 + (X[:, 0] > 0))
+MOVES = {
+    "set_index": lambda frame: frame.set_index("key"),
+    "sort_values": lambda frame: frame.sort_values("key"),
+    "shuffle": lambda frame: frame.shuffle("key"),
+    "merge": lambda frame: frame.merge(
+        dd.from_pandas(pd.DataFrame({"key": range(50)}), npartitions=5), on="key", broadcast=False
+    ),
+}
+
+
+@pytest.mark.usefixtures("scheduler")
+@pytest.mark.parametrize("move", MOVES)
+def test_rows_stay_with_their_labels_and_weights(move):
+    moved = MOVES[move](dd.from_pandas(KEYED, npartitions=5))
+    expected = gk.QDA().fit(X, FRAME.y, KEYED.w)
+    features = moved[list("abcd")]
+    for rows in features, features.repartition(npartitions=2):
+        close(gk.QDA().fit(rows, moved.y, moved.w).means_, expected.means_)
+    close(expected.score(features, moved.y), expected.score(X, FRAME.y))
+
+
+@pytest.mark.usefixtures("scheduler")
+def test_every_row_of_fused_partitions_is_used(tmp_path):
+    padded = FRAME.assign(**{f"spare {j}": 0.0 for j in range(12)})
+    for part, rows in enumerate(np.array_split(np.arange(len(Y)), 8)):
+        padded.iloc[rows].to_parquet(tmp_path / f"{part}.parquet")
+    table = dd.read_parquet(tmp_path)[["a", "y"]].dropna()
+    assert table.optimize().npartitions < table.npartitions
+    expected = gk.LDA().fit(FRAME[["a"]], FRAME.y)
+    close(gk.AutoGDA().fit(table, "y").means_, expected.means_)
+    for labels in table.y, FRAME.y, da.from_array(Y, 999):
+        close(gk.LDA().fit(table[["a"]], labels).means_, expected.means_)
+    close(expected.predict_proba(table[["a"]]).compute(), expected.predict_proba(FRAME))
+    assert gk.report(table, "y").findings == gk.report(FRAME[["a", "y"]], "y").findings
+
+
+@pytest.mark.usefixtures("scheduler")
+def test_as_many_partitions_of_other_lengths():
+    rows = dd.from_map(lambda span: FRAME[list("abcd")][span], [slice(900), slice(900, None)])
+    labels = dd.from_map(lambda span: FRAME.y[span], [slice(2000), slice(2000, None)])
+    close(gk.LDA().fit(rows, labels).means_, gk.LDA().fit(X, Y).means_)
+    with pytest.raises(ValueError, match="2540 rows, but its labels or weights have 2539"):
+        gk.LDA().fit(rows, Y[1:])
+
+
+def test_labels_that_were_moved_apart_from_their_rows_are_refused():
+    frame = dd.from_pandas(FRAME, npartitions=3)
+    with pytest.raises(ValueError, match="different orders"):
+        gk.LDA().fit(frame[list("abcd")], frame.y.sample(frac=1, random_state=0))
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_masks_survive_being_cut_into_partitions(lazy):
+    def masked(values):
+        values = np.ma.array(values, mask=np.arange(len(Y)) == 1234)
+        return da.from_array(values, 700, asarray=False) if lazy else values
+
+    rows = da.from_array(X, (1000, -1))
+    with pytest.raises(ValueError, match="missing label"):
+        gk.LDA().fit(rows, masked(Y))
+    with pytest.raises(ValueError, match="weight must not be"):
+        gk.LDA().fit(rows, Y, masked(Y + 1))
+
+
+def test_a_missing_label_is_judged_over_all_the_files(cli, client):
+    FRAME[:1500].assign(y="NA").to_csv("a.csv", index=False)
+    FRAME[1500:].assign(y=Y[1500:]).to_csv("b.csv", index=False)
+    said = cli(f"fit a.csv b.csv --target y --model lda -o m.gk --scheduler {client.scheduler.address}").err
+    assert gk.load("m.gk").classes_.tolist() == [1, 2] and "1,500 rows" in said and "'NA'" in said
 
 
 def test_gaussians_moments_and_missing_cells():

@@ -59,7 +59,7 @@ def test_impossible_covariances_are_refused(cov, word, unit):
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_conditioning_by_name(frame):
-    g = gk.Gaussian.fit(frame(dict(zip("abcd", X.T))))
+    g = gk.Gaussian.fit(frame(dict(zip("abcd", X.T, strict=True))))
     given = g.condition({"d": 1.0, "b": -0.5})
     slopes = G.cov[np.ix_([0, 2], [3, 1])] @ np.linalg.inv(G.cov[np.ix_([3, 1], [3, 1])])
     assert given.names == ("a", "c")

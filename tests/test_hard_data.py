@@ -186,3 +186,16 @@ def test_gaussians_and_classifiers_agree_on_rank(seed, dtype):
     free, labels = blobs((80, 70), rank, seed)
     table = (free @ rng.normal(size=(rank, 8)) * 10.0 ** rng.integers(-9, 9, 8)).astype(dtype)
     assert gk.Gaussian.fit(table).rank == 8 - len(gk.LDA().fit(table, labels).set_aside_) == rank
+
+
+@pytest.mark.parametrize("unit", [1e-130, 1e-12, 1])
+@pytest.mark.parametrize("temperature", [1, 1e-3])
+def test_a_query_whose_scores_overflow_goes_to_the_class_on_its_side(unit, temperature):
+    y = np.repeat([1, 0, 2], 20)  # the first class lies in the middle, where its own score is 0
+    rows = (
+        np.tile(np.random.default_rng(0).normal(size=(20, 2)), (3, 1)) + np.repeat([-3, 0, 3], 20)[:, None]
+    ) * unit
+    model = gk.LDA(temperature=temperature).fit(rows, y)
+    queries = np.array([[1e300, 1e300], [-1e300, -1e300], [1e307, 1e307]])
+    close(model.predict_proba(queries), np.eye(3)[[2, 1, 2]], 0)
+    assert model.predict(queries).tolist() == [2, 1, 2]

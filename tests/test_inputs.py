@@ -12,7 +12,7 @@ import gausskit as gk
 
 X, Y = blobs((30_000, 20_000, 50))
 X = X.round(2)
-COLUMNS = dict(zip("abcd", X.T))
+COLUMNS = dict(zip("abcd", X.T, strict=True))
 FRAME = pd.DataFrame(COLUMNS)
 NAMES = np.array(["ant", "bee", "cat"])
 

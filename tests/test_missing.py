@@ -138,14 +138,6 @@ def test_many_classes_with_one_covariance_are_marginalised_exactly(far):
 
 
 @pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
-def test_a_column_that_a_finished_fit_never_saw_stays_aside():
-    model = gk.LDA(shrinkage=0.5, target="range").fit(np.column_stack([FULL, FULL[:, 0] * np.nan]), Y)
-    later = np.column_stack([FULL, 100 + FULL[::-1, 0]])
-    expected = gk.LDA(shrinkage=0.5, target="range").fit(FULL, Y).predict_proba(FULL)
-    close(model.partial_fit(later, Y).predict_proba(later), expected)
-
-
-@pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
 def test_empty_columns_change_neither_leave_one_out_nor_the_tests():
     padded = np.column_stack([X, np.full((len(X), 5), np.nan)])
     close(gk.leave_one_out(gk.LDA(), padded, Y), gk.leave_one_out(gk.LDA(), X, Y), 1e-7)

@@ -1,11 +1,14 @@
 """Saving and loading. The files in `fixtures` stand for released formats, and are never rewritten."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from oracles import blobs, close, with_gaps
+from scipy.linalg import null_space
+from scipy.stats import ortho_group
 from sklearn.datasets import load_iris
 
 import gausskit as gk
@@ -51,6 +54,66 @@ def test_the_column_of_weights_outlasts_loading_and_saving(cli):
     assert Path("again.gk").read_bytes() == Path("m.gk").read_bytes()
 
 
+def test_a_column_of_weights_named_in_python_is_used_by_update(cli):
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=Y, w=1 + Y)
+    gk.LDA().fit(frame, "y", "w").save("m.gk")
+    frame.assign(w=5).rename(columns={"w": "W"}).to_csv("t.csv", index=False)
+    cli("update m.gk t.csv")
+    close(gk.load("m.gk").priors_, gk.LDA().fit(X, Y, 6 + Y).priors_)
+
+
+def test_later_changes_to_what_was_given_or_returned_change_no_model(tmp_path):
+    priors, costs, offsets = {0: 0.5, 1: 0.3, 2: 0.2}, 1 - np.eye(3), {0: 0.5}
+    model = gk.GDA(priors=priors, costs=costs, offsets=offsets).fit(X, Y)
+    expected = model.predict_proba(X), model.predict(X)
+    priors.update({0: 0.1, 1: 0.7})
+    costs[0, 1] = offsets[0] = 9
+    model.priors_[:] = model.classes_[:] = 1
+    model.save(tmp_path / "m.gk")
+    loaded = gk.load(tmp_path / "m.gk")
+    loaded.priors.update({0: 0.1, 1: 0.7})
+    for each in model, loaded:
+        close(each.predict_proba(X), expected[0], 0)
+        assert np.array_equal(each.predict(X), expected[1])
+
+
+def stored_numbers(path):
+    _, _, body = path.read_bytes().split(b"\n", 2)
+    return np.frombuffer(body[:-32])
+
+
+@pytest.mark.parametrize("model", [gk.LDA(shrinkage=0.5), gk.QDA(shrinkage=0.5), gk.AutoGDA()], ids=repr)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_model_holds_no_cell_of_its_rows(model, seed, tmp_path):
+    rows, y = blobs((12, 9, 9), 300, seed)
+    rows[:, :40] = 0 if seed else rows[:, :40]
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(rows, y).save(tmp_path / "m.gk")
+    cells = np.array([rows, rows - model.means_[y]])[:, :, 40:]
+    assert not np.isin(cells.round(10), stored_numbers(tmp_path / "m.gk").round(10)).any()
+    close(gk.load(tmp_path / "m.gk").predict_log_proba(rows), model.predict_log_proba(rows), 1e-7)
+
+
+def test_a_wide_file_follows_from_the_scatter_alone(tmp_path):
+    rows, y = blobs((6, 6), 200)
+    rotated = rows.copy()
+    for k in 0, 1:  # other rows with the same mean and scatter
+        basis = null_space(np.ones((1, 6)))
+        centre = rows[y == k].mean(axis=0)
+        rotated[y == k] = centre + basis @ ortho_group.rvs(5, random_state=k) @ basis.T @ rows[y == k]
+    for name, each in ("a.gk", rows), ("b.gk", rotated):
+        gk.QDA(shrinkage=0.5).fit(each, y).save(tmp_path / name)
+    close(*(np.abs(stored_numbers(tmp_path / name)) for name in ("a.gk", "b.gk")))
+
+
+@pytest.mark.parametrize("target", ["variance", "range"])
+def test_a_loaded_wide_model_goes_on_as_one_fit(target, tmp_path):
+    rows, y = blobs((20, 20), 300)
+    gk.QDA(shrinkage=0.5, target=target).fit(rows[:25], y[:25]).save(tmp_path / "m.gk")
+    expected = gk.QDA(shrinkage=0.5, target=target).fit(rows, y).predict_log_proba(rows)
+    close(gk.load(tmp_path / "m.gk").partial_fit(rows[25:], y[25:]).predict_log_proba(rows), expected, 1e-7)
+
+
 def test_its_size_does_not_grow_with_the_rows(tmp_path):
     gk.QDA().fit(*blobs((50_000, 50_000))).save(tmp_path / "m.gk")
     assert (tmp_path / "m.gk").stat().st_size < 1500
@@ -65,7 +128,7 @@ def test_damage_is_detected(tmp_path):
         "damaged": [whole[:-1], whole[:40], whole + b"\n", *flipped],
         "not a gausskit": [b"", b"a,b\n1,2\n"],
     }
-    for words, contents in (cases | {"newer": [whole.replace(b"model 1", b"model 99", 1)]}).items():
+    for words, contents in (cases | {"newer": [whole.replace(b"model 2", b"model 99", 1)]}).items():
         for content in contents:
             path.write_bytes(content)
             with pytest.raises(ValueError, match=words):
@@ -85,3 +148,21 @@ def test_version_1_wide():
     X, y = np.sin(np.arange(1200.0) ** 2).reshape(8, 150), list("abababab")
     model = gk.load(FIXTURES / "v1-wide.gk").partial_fit(X[6:], y[6:])
     close(model.predict_log_proba(X / 9), gk.QDA(shrinkage=0.5).fit(X, y).predict_log_proba(X / 9))
+
+
+def test_version_1_has_no_notes_or_classes_of_version_2():
+    model = gk.load(FIXTURES / "v1-tuned.gk")
+    assert model.notes_ == [] and model.classes_.tolist() == [0, 1, 2]
+
+
+@pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
+def test_version_2_with_gaps_notes_and_a_declared_class():
+    """Iris's first two species as a file with a column of names, and only four widths of petals."""
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    holed = X.assign(**{X.columns[3]: X.iloc[:100:25, 3]})[:100]
+    model = gk.load(FIXTURES / "v2-gaps.gk")
+    again = gk.QDA().partial_fit(holed, y[:100], classes=[0, 1, 2])
+    close(model.predict_proba(X), again.predict_proba(X))
+    assert model.notes_ == ["Left out 'name': text, not numbers.", *again.notes_]
+    close(model.partial_fit(X, y).means_[2], X[100:].mean())
+    assert model.notes_ == ["Left out 'name': text, not numbers."]

@@ -5,8 +5,10 @@ import html
 import re
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.font_manager import FontEntry, fontManager
 from oracles import blobs, with_gaps
 from sklearn.datasets import load_iris
 
@@ -87,3 +89,20 @@ def test_a_rare_class_and_a_near_leak_are_pointed_out():
     said = str(gk.report(X, y))
     assert "differ, but overlap" in said and "--priors equal" in said
     assert "all but fixes “1”" in str(gk.report(X * [1, 1e-4] + np.outer(y, [0, 1]), y))
+
+
+def test_the_users_matplotlib_settings_do_not_touch_the_report():
+    rows, labels = blobs()
+    expected = gk.report(rows, labels).html
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black", "svg.image_inline": False}):
+        assert gk.report(rows, labels).html == expected
+        assert matplotlib.rcParams["text.usetex"]
+
+
+def test_a_font_that_is_gone_or_damaged_does_not_stop_the_report(monkeypatch, tmp_path):
+    (tmp_path / "damaged.ttf").write_text("no font")
+    stale = [FontEntry(str(tmp_path / name), "A Sans", weight=400) for name in ("gone.ttf", "damaged.ttf")]
+    monkeypatch.setattr(fontManager, "ttflist", [*stale, *fontManager.ttflist])
+    rows, codes = blobs()
+    page = gk.report(rows, np.array(["\U00013000", "b", "c"])[codes]).html
+    assert page.count("<img") == gk.report(rows, codes).html.count("<img")

@@ -8,9 +8,10 @@ from oracles import blobs, close, log_densities, with_gaps
 from scipy.special import logsumexp, softmax
 
 import gausskit as gk
-from gausskit.data.batch import Batches, join
+from gausskit.data.batch import join
 from gausskit.data.rows import ArrayRows
 from gausskit.data.sample import Sample, merge_samples
+from gausskit.data.source import Chain
 from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.fitting import tally
 from gausskit.fitting.incremental import Learner
@@ -93,7 +94,7 @@ def test_a_feature_map_equals_mapping_by_hand(kind, share):
 def test_a_feature_map_goes_with_every_way_of_learning(kind):
     first, second, rows = as_batch(X[:70], Y[:70]), as_batch(X[70:], Y[70:], first_row=70), ArrayRows(X)
     expected = learn(as_batch(X, Y), mapped(kind))
-    streamed = learn(Batches([first, second]), mapped(kind))
+    streamed = learn(Chain([first, second]), mapped(kind))
     for fitted in streamed, Learner(mapped(kind)).add(first).add(second).fitted:
         close(fitted.classifier.posteriors(rows), expected.classifier.posteriors(rows))
     begun = learn(first, mapped(kind))

@@ -77,7 +77,7 @@ def test_weights_moments_and_incomplete_rows():
 def test_stepwise_makes_the_greedy_choice_at_each_step():
     X, y = load_wine(return_X_y=True)
     steps, chosen = gk.stats.stepwise(X, y), []
-    for variable, lambda_ in zip(steps["variable"], steps["Wilks"]):
+    for variable, lambda_ in zip(steps["variable"], steps["Wilks"], strict=True):
         options = {j: literal_lambda(X[:, [*chosen, j]], y) for j in range(13) if j not in chosen}
         assert variable == min(options, key=options.get)
         relative(lambda_, options[variable])

@@ -22,7 +22,7 @@ def densities(figure):
 def bayes(figure):
     prior = gk.stats.NormalInverseWishart.around(gk.Gaussian(0, 1), rows=4)
     rows, means = gk.Gaussian(2, 1).sample(40, rng=1), np.linspace(-1.5, 3.5, 400)
-    for ax, n in zip(figure.subplots(1, 2, sharey=True), (4, 40)):
+    for ax, n in zip(figure.subplots(1, 2, sharey=True), (4, 40), strict=True):
         # The likelihood of the mean, with the variance at its best for each, scaled to unit area.
         likelihood = ((rows[:n] - means) ** 2).mean(axis=0) ** (-n / 2)
         ax.plot(means, prior.mean_distribution.pdf(means), ":", color="#555555", label="prior")

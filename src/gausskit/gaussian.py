@@ -164,7 +164,7 @@ class Gaussian:
         """
         if len(values) == 0:
             return self
-        keys, given = zip(*values.items())
+        keys, given = zip(*values.items(), strict=True)
         covariance = self._normal.covariance
         known = chosen_columns(keys, self._names, len(self.mean))
         rest = np.delete(np.arange(len(self.mean)), known)

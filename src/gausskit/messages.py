@@ -6,6 +6,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ import numpy as np
 from gausskit.types import Names
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+"""Characters that move a terminal's cursor, break its line, or reverse the text that follows."""
 
 _MOST_LISTED = 10
 """Enough to show what the items have in common, and few enough to read."""
@@ -26,7 +28,7 @@ _LEAST_PLAIN_SHARE = 0.001
 
 
 class RegularizedWarning(UserWarning):
-    """The maximum-likelihood model does not exist for this data; the message says what was done instead."""
+    """Some of the data was left out, or could not be fitted as it stands; the message says what was done."""
 
 
 def warn(notes: Iterable[str]) -> None:
@@ -38,6 +40,11 @@ def warn(notes: Iterable[str]) -> None:
             frame = frame.f_back
             level += 1
         warnings.warn(note, RegularizedWarning, stacklevel=level)
+
+
+def distinct(*notes: Iterable[str]) -> tuple[str, ...]:
+    """All these notes in order, each once."""
+    return tuple(dict.fromkeys(chain(*notes)))
 
 
 def plain(value: Any) -> Any:
@@ -92,7 +99,7 @@ def percent(share: float) -> str:
 
 
 def printable(value: Any) -> str:
-    """A user's label or name on one line, with any control characters spelled out."""
+    """A user's label or name on one line, with any control and direction characters spelled out."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(plain(value)))
 
 

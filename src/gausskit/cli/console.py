@@ -6,18 +6,28 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from gausskit.messages import printable
+
 _PATIENCE = 0.5
 """Seconds of work before a progress bar appears, so that quick commands never flash one."""
 
 
 def show(*paragraphs: Any) -> None:
-    text = "\n\n".join(map(str, paragraphs))
+    text = printable_lines("\n\n".join(map(str, paragraphs)))
     print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
 
 
 def note(*notes: str) -> None:
     for text in notes:
-        print(f"note: {text}", file=sys.stderr)
+        print(f"note: {printable(text)}", file=sys.stderr)
+
+
+def error(message: str) -> None:
+    print(f"gausskit: error: {printable_lines(message)}", file=sys.stderr)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 @contextmanager

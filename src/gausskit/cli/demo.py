@@ -12,6 +12,7 @@ from gausskit.io.memory import as_batch
 from gausskit.io.output import replace_file
 from gausskit.model import parameters
 from gausskit.plot import regions
+from gausskit.plot.style import default_settings
 from gausskit.stats.table import Table
 from gausskit.validation.catalogue import LDA
 
@@ -30,11 +31,12 @@ def demo(options: Namespace) -> None:
     fitted = LDA.method.fit(as_batch(X, y))
     model = fitted.model
 
-    figure = Figure(figsize=(6.4, 5.2), layout="constrained")
-    ax = regions(fitted, X, y, ax=figure.add_subplot())
-    ax.set(title="Gaussian discriminant analysis", xlabel="x1", ylabel="x2")
-    with replace_file(options.output) as stream:
-        figure.savefig(stream, format=kind, dpi=130)
+    with default_settings():
+        figure = Figure(figsize=(6.4, 5.2), layout="constrained")
+        ax = regions(fitted, X, y, ax=figure.add_subplot())
+        ax.set(title="Gaussian discriminant analysis", xlabel="x1", ylabel="x2")
+        with replace_file(options.output) as stream:
+            figure.savefig(stream, format=kind, dpi=130)
 
     rows = {
         "phi = P(y = 1)": (model.rule.priors[1], y.mean()),
@@ -45,8 +47,8 @@ def demo(options: Namespace) -> None:
     estimates = [_shown(estimate) for estimate, _ in rows.values()]
     truths = [_shown(truth) for _, truth in rows.values()]
     slopes, intercepts = parameters.linear_form(model)
-    w1, w2 = slopes[0]
-    b = intercepts[0]
+    w1, w2 = slopes[1] - slopes[0]
+    b = intercepts[1] - intercepts[0]
     console.show(
         Table(
             f"{_SIZES[0]} points of class 0 and {_SIZES[1]} of class 1",

@@ -12,7 +12,7 @@ from gausskit.gaussian import Gaussian
 from gausskit.messages import printable
 from gausskit.stats.bayes import NormalInverseWishart
 from gausskit.stats.description import Description
-from gausskit.stats.table import Table
+from gausskit.stats.table import Matrix
 
 _MOST_PRINTED = 12
 """A wider covariance matrix would not fit across a terminal."""
@@ -39,7 +39,9 @@ def describe(options: Namespace) -> None:
     paragraphs: list[Any] = [found]
     if 1 < len(names) <= _MOST_PRINTED:
         title = "Covariance, unbiased" if options.unbiased else "Covariance, maximum likelihood"
-        paragraphs.append(Table(title, {"": names} | dict(zip(map(printable, names), gaussian.cov))))
+        paragraphs.append(
+            Matrix(title, {"": names} | dict(zip(map(printable, names), gaussian.cov, strict=True)))
+        )
     elif len(names) > 1:
         console.note(f"--json gives the covariance matrix, for up to {_MOST_IN_A_MATRIX:,} columns.")
     if posterior is not None:

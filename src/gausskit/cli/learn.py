@@ -1,7 +1,9 @@
 """The commands that write a model: fit, update and merge."""
 
 from argparse import Namespace
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from gausskit.cli import console
@@ -9,6 +11,7 @@ from gausskit.cli.reading import reading, target_of
 from gausskit.data.spelling import alike, match_labels
 from gausskit.fitting.learning import learn, learn_more, learn_together
 from gausskit.fitting.method import Method
+from gausskit.io.locking import locked
 from gausskit.messages import counted, listing, percent
 from gausskit.persist import model_file
 from gausskit.persist.model_file import Saved
@@ -24,7 +27,8 @@ def fit(options: Namespace) -> None:
     with reading(options, options.target) as data:
         fitted = learn(data.source, method)
     schema = replace(fitted.schema, target=data.files.target, weights=data.files.weights)
-    _save(options.output, Saved(replace(fitted, schema=schema), options.model.estimator))
+    with _alone_with(options.output):
+        _save(options.output, Saved(replace(fitted, schema=schema), options.model.estimator))
     if fitted.chosen_settings:
         console.show(f"Chose {fitted.recipe.in_words()}.")
     if (estimate := fitted.estimate) is not None:
@@ -48,9 +52,15 @@ def _method(options: Namespace) -> Method:
 
 
 def update(options: Namespace) -> None:
+    with _alone_with(options.output or options.model):
+        _update(options)
+
+
+def _update(options: Namespace) -> None:
     saved = model_file.load(options.model)
     schema = saved.fitted.schema
     with reading(options, target_of(options, schema), schema) as data:
+        data.files.admit(schema)
         fitted = learn_more(saved.fitted, data.source)
     if options.priors:
         fitted = replace(fitted, recipe=replace(fitted.recipe, priors=_priors(options.priors)))
@@ -58,13 +68,20 @@ def update(options: Namespace) -> None:
     classes = fitted.moments.classes
     if len(added := classes[match_labels(classes, saved.fitted.moments.classes) < 0]):
         console.note(f"Added {listing('class', added)}.")
+    if filled := (fitted.schema.names or ())[schema.n_columns :]:
+        console.note(f"Added {listing('column', filled)}, in which the earlier rows had no values.")
     if fitted.chosen_settings:
         console.note("The tuned settings were kept. To tune again, fit on all the files.")
 
 
 def merge(options: Namespace) -> None:
+    with _alone_with(options.output):
+        _merge(options)
+
+
+def _merge(options: Namespace) -> None:
     models = [model_file.load(path) for path in options.models]
-    for path, saved in zip(options.models, models):
+    for path, saved in zip(options.models, models, strict=True):
         if odd := model_file.differences(models[0].fitted, saved.fitted):
             raise ValueError(
                 f"{options.models[0]} ({models[0].estimator}) and {path} ({saved.estimator}) differ in their "
@@ -76,6 +93,11 @@ def merge(options: Namespace) -> None:
     _save(options.output, lead._replace(fitted=merged))
     if lead.fitted.chosen_settings:
         console.note("The tuned settings are those of the model with most rows.")
+
+
+def _alone_with(path: str) -> AbstractContextManager[None]:
+    """Two commands that read the same model would each save it without the other's rows."""
+    return locked(path, partial(console.note, f"Waiting for another command to finish with {path}."))
 
 
 def _save(path: str, saved: Saved) -> None:

@@ -23,9 +23,9 @@ _STDERR = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in "stdout", "stderr":
+    for stream, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
         if getattr(sys, stream) is None:  # closed by the shell, and `print` would take stdout in its place
-            setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
+            setattr(sys, stream, open(os.devnull, mode))  # noqa: SIM115
     options = parse(argv)
     for name in "SIGINT", "SIGTERM", "SIGHUP":
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
@@ -78,5 +78,5 @@ def _discard_output() -> None:
 
 
 def _fail(message: str) -> int:
-    print(f"gausskit: error: {message}", file=sys.stderr)
+    console.error(message)
     return 1

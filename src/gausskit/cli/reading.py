@@ -16,6 +16,8 @@ from gausskit.data.source import Source
 from gausskit.io.files import FileSource
 from gausskit.io.tables import ReadOptions, TableFiles
 from gausskit.io.tables.cells import NumberFormat
+from gausskit.io.tables.headings import unmatched
+from gausskit.io.tables.one_file import STDIN, can_be_reopened
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -79,14 +81,19 @@ def _files(options: Namespace, target: str | None, schema: Schema | None) -> Fil
     weights = options.weights
     if schema is None:
         return FileSource.of(table, target, weights, options.columns)
-    if target is not None and weights is None and schema.weights in table.names:
-        weights = schema.weights
-        table.note(f"Rows are weighted by {weights!r}, as in the model.")
+    if target is not None and weights is None and schema.weights is not None:
+        if unmatched([schema.weights], table.names):
+            table.note(
+                f"The model's rows were weighted by {schema.weights!r}. These lack it, so each counts once."
+            )
+        else:
+            weights = schema.weights
+            table.note(f"Rows are weighted by {weights!r}, as in the model.")
     return FileSource.of(table, target, weights, _model_columns(table, schema, [target, weights]))
 
 
 def _open(options: Namespace, schema: Schema | None) -> TableFiles:
-    paths = ["/dev/stdin" if path == "-" else path for path in options.data]
+    paths = [STDIN if path == "-" else path for path in options.data]
     settings = read_options(
         options.encoding, options.sheet, options.separator, options.decimal, options.header
     )
@@ -96,7 +103,7 @@ def _open(options: Namespace, schema: Schema | None) -> TableFiles:
     # A first row of numbers is a header after all, if they are the numbers that name the model's columns.
     names = None if schema is None else schema.names
     may_have_header = options.header is None and not table.has_header
-    if names and not isinstance(names[0], str) and may_have_header and all(map(os.path.isfile, paths)):
+    if names and not isinstance(names[0], str) and may_have_header and all(map(can_be_reopened, paths)):
         headed = TableFiles(paths, replace(settings, header=True))
         return headed if set(map(str, names)) <= set(headed.names) else table
     return table

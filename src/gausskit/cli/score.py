@@ -58,6 +58,8 @@ def predict(options: Namespace) -> None:
             from gausskit.io.cluster_files import map_in_order
 
             texts = map_in_order(data.client, render, pieces)
+        if stream.isatty():  # a pipe or a file gets each label as it is spelled
+            texts = (console.printable_lines(text.decode()).encode() for text in texts)
         for text in texts:
             write_all(text, stream)
 
@@ -75,10 +77,13 @@ def _spans(batch: Batch, n_classes: int) -> list[slice]:
 
 def _render(fitted: Fitted, alpha: float | None, piece: _Piece) -> bytes:
     classifier = fitted.classifier
-    labels = as_text(classifier.classes).tolist()
     posteriors = classifier.posteriors(piece.rows)
-    predicted = pl.Series(labels).gather(classifier.rule.choose(posteriors))
-    columns = {"predicted": predicted} | {f"p_{label}": p for label, p in zip(labels, posteriors.T)}
+    predicted = pl.Series(as_text(classifier.classes).tolist()).gather(classifier.rule.choose(posteriors))
+    labels = as_text(fitted.roster.classes).tolist()
+    posteriors = fitted.roster.spread(posteriors, 0, axis=1)
+    columns = {"predicted": predicted} | {
+        f"p_{label}": p for label, p in zip(labels, posteriors.T, strict=True)
+    }
     if alpha is not None:
         typicality = fitted.typicality.p_values(piece.rows)
         rejected = pl.Series(typicality < alpha)

@@ -21,6 +21,9 @@ class Batch(Source):
     weights: Floats | None = None
     groups: Labels | None = None
     """A value for each row. Rows that share one, in any batch, are not independent."""
+    reading_notes: tuple[str, ...] = ()
+    unfilled: tuple[str, ...] = ()
+    """As in `Schema`."""
 
     @classmethod
     def unlabelled(cls, rows: Rows, weights: Floats | None = None) -> "Batch":
@@ -32,6 +35,10 @@ class Batch(Source):
 
     def map(self, change: Change) -> "Batch":
         return change(self)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.reading_notes)
 
     @property
     def frequencies(self) -> Floats:
@@ -66,20 +73,10 @@ class Batch(Source):
         return replace(self, classes=classes, codes=narrow(places, len(classes))[self.codes])
 
 
-@dataclass(frozen=True)
-class Batches(Source):
-    """Several batches in memory, as one source."""
-
-    batches: Sequence[Batch]
-
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
-        return merge([summarise(batch) for batch in self.batches])
-
-
 def join(batches: Sequence[Batch]) -> Batch:
     """One batch of all the rows."""
     classes, positions = unite([batch.classes for batch in batches])
-    codes = np.concatenate([where[batch.codes] for batch, where in zip(batches, positions)])
+    codes = np.concatenate([where[batch.codes] for batch, where in zip(batches, positions, strict=True)])
     values = np.concatenate([batch.rows.view() for batch in batches])
     weighted = any(batch.weights is not None for batch in batches)
     groups = [batch.groups for batch in batches if batch.groups is not None]

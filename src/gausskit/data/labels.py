@@ -66,7 +66,7 @@ def sort_classes(distinct: Sequence[Any], codes: Indices) -> tuple[Labels, Indic
     if missing.any():
         refuse_missing(missing[codes])
     numeric = [isinstance(label, int | float) for label in distinct]
-    types = {float if number else type(label) for label, number in zip(distinct, numeric)}
+    types = {float if number else type(label) for label, number in zip(distinct, numeric, strict=True)}
     if len(types) > 1:
         examples = {type(label): label for label in distinct}.values()
         raise ValueError(f"The labels are of mixed types: {listing('label', examples)}. Convert them to one.")

@@ -8,8 +8,9 @@ import numpy as np
 
 from gausskit.data.batch import Batch, join
 from gausskit.data.labels import narrow, unite
+from gausskit.data.rows import ArrayRows
 from gausskit.linalg.blocks import sums_by
-from gausskit.types import Floats, Indices, Labels
+from gausskit.types import Floats, Indices, Labels, Names
 
 SAMPLE_CELLS = 2**22
 """A sample stays within this many cells (32 MB), unless that would leave it too few rows to be of use."""
@@ -96,6 +97,15 @@ class Sample:
 
     def select(self, rows: Indices) -> "Sample":
         return replace(self, kept=self.kept.take(rows), keys=self.keys[rows])
+
+    def relabelled(self, labels: Labels) -> "Sample":
+        """The same sample under new, distinct labels."""
+        return replace(self, kept=self.kept.relabelled(labels), totals=self.totals[labels.argsort()])
+
+    def widened(self, names: Names, n_added: int) -> "Sample":
+        """The sample with more columns, in which its rows have no values."""
+        values = np.pad(self.values, [(0, 0), (0, n_added)], constant_values=np.nan)
+        return replace(self, kept=self.kept.with_rows(ArrayRows(values, names=names)))
 
     def standing_alone(self) -> "Sample":
         """These rows as if they were all the data, with the weight of those that they stand for."""

@@ -34,7 +34,9 @@ class AutoGDA(BaseClassifier):
     def best_params_(self) -> dict[str, Any]:
         """The settings chosen, as arguments for `GDA`."""
         model = self._model
-        offsets = model.recipe.offsets and dict(zip(model.classes.tolist(), model.rule.offsets.tolist()))
+        offsets = model.recipe.offsets and dict(
+            zip(model.classes.tolist(), model.rule.offsets.tolist(), strict=True)
+        )
         chosen = {name: getattr(model.recipe, name) for name in self._fitted.chosen_settings}
         return chosen | {"offsets": offsets}
 
@@ -42,8 +44,10 @@ class AutoGDA(BaseClassifier):
     def best_estimator_(self) -> GDA:
         """A fitted `GDA` with those settings."""
         chosen = GDA(**self.best_params_, **self.get_params())
-        fitted = replace(self._fitted, estimate=None, search=None, calibration=None)
-        return chosen._adopt(fitted, self._state.schema.target)
+        fitted = replace(
+            self._fitted, estimate=None, search=None, calibration=None, schema=self._state.schema
+        )
+        return chosen._adopt(fitted)
 
     @property
     def search_(self) -> dict[str, Any]:

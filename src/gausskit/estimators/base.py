@@ -12,13 +12,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from gausskit.data.batch import Batch
+from gausskit.data.roster import Roster
 from gausskit.data.rows import Rows
 from gausskit.data.spelling import match_labels
 from gausskit.estimators.state import State, grow
 from gausskit.fitting.learning import learn
 from gausskit.fitting.method import Method
 from gausskit.gaussian import Gaussian, of_each_class
-from gausskit.io.sources import as_source, map_rows
+from gausskit.io.sources import as_source, further_source, map_rows
 from gausskit.io.targets import target_name
 from gausskit.linalg.blocks import add_up
 from gausskit.messages import warn
@@ -31,6 +32,10 @@ from gausskit.model.imputation import impute
 from gausskit.model.simulation import simulate
 from gausskit.persist import model_file
 from gausskit.types import Floats, Labels
+
+_BUILT_ON_REQUEST = ("covariance_", "gaussians_")
+_MOST_LISTED_FEATURES = 1000
+"""A notebook builds whatever `dir` lists, merely to show a model. A wider one may have no matrices."""
 
 
 class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,24 +59,29 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
         fitted = learn(as_source(X, self._flat(y), sample_weight), method)
         self._check_components(fitted.model.moments)
         warn(fitted.notes)
-        return self._adopt(fitted, target_name(y))
+        return self._set(State.of(fitted), target_name(y), _column_name(sample_weight))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch, so that the model equals one `fit` on all the rows so far.
 
-        New classes may appear in any batch. `classes` is not needed; if given, other labels are refused.
+        New classes may appear in any batch. `classes` is not needed. If it is given, other labels are
+        refused, and each of its classes has a column, with probability 0 until its rows come.
         """
         method = self._method()
         state = getattr(self, "_state", None)
-        source = as_source(X, self._flat(y), sample_weight, state and state.schema)
+        source = further_source(X, self._flat(y), sample_weight, state and state.schema)
         grown = grow(state, source, method, classes)
-        return self._set(grown, grown.schema.target or target_name(y))
+        return self._set(
+            grown, grown.schema.target or target_name(y), grown.schema.weights or _column_name(sample_weight)
+        )
 
-    def _adopt(self, fitted: Fitted, target: str | None) -> Self:
-        return self._set(State.of(fitted, fitted.schema), target)
+    def _adopt(self, fitted: Fitted) -> Self:
+        return self._set(State.of(fitted), fitted.schema.target, fitted.schema.weights)
 
-    def _set(self, state: State, target: str | None) -> Self:
-        state.schema = replace(state.schema, target=target, owner=type(self).__name__)
+    def _set(self, state: State, target: str | None, weights: str | None) -> Self:
+        owner = type(self).__name__
+        if (state.schema.target, state.schema.weights, state.schema.owner) != (target, weights, owner):
+            state.schema = replace(state.schema, target=target, weights=weights, owner=owner)
         self._state = state
         self.n_features_in_ = state.schema.n_columns
         names = state.schema.names
@@ -110,18 +120,20 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
 
     def predict_proba(self, X: Any) -> Any:
         """The posteriors p(k | x), proportional to p(k) p(x | k)^(1 / temperature), as (N, K)."""
-        return self._map(X, self._fitted.classifier.posteriors)
+        return self._map_by_class(X, self._fitted.classifier.posteriors, 0)
 
     def predict_log_proba(self, X: Any) -> Any:
         """log p(k | x), as (N, K). It stays exact where the probability itself underflows."""
-        return self._map(X, self._fitted.classifier.log_posteriors)
+        return self._map_by_class(X, self._fitted.classifier.log_posteriors, -np.inf)
 
     def decision_function(self, X: Any) -> Any:
         """The log-odds of the second class, (N,); for more classes, the log-posteriors up to a constant.
 
         With a shared Gaussian covariance it is `X @ coef_.T + intercept_`.
         """
-        return self._map(X, partial(parameters.decision_values, self._model))
+        if len(self.classes_) == 2:
+            return self._map(X, partial(parameters.log_odds, self._model))
+        return self._map_by_class(X, partial(parameters.decision_values, self._model), -np.inf)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows that `predict` gets right. It takes what `fit` takes."""
@@ -138,7 +150,7 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
 
     def mahalanobis(self, X: Any) -> Any:
         """The distances sqrt((x - m_k)' S_k^-1 (x - m_k)), as (N, K)."""
-        return self._map(X, self._model.mahalanobis)
+        return self._map_by_class(X, self._model.mahalanobis, np.inf)
 
     def typicality(self, X: Any) -> Any:
         """A p-value for each row's belonging to some known class. Small values mark strangers."""
@@ -156,10 +168,13 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
     def sample(self, n: int, rng: Any = None) -> tuple[Floats, Labels]:
         """n rows and their labels, drawn from the model. `rng` is a seed or a NumPy generator."""
         rows, codes = simulate(self._model, n, np.random.default_rng(rng))
-        return rows, self.classes_[codes]
+        return rows, self._model.classes[codes]
 
     def _map(self, X: Any, score: Callable[[Rows], Any]) -> Any:
         return map_rows(X, self._state.schema, score)
+
+    def _map_by_class(self, X: Any, score: Callable[[Rows], Floats], filler: float) -> Any:
+        return self._map(X, partial(_for_every_class, self._fitted.roster, score, filler))
 
     # What was learnt
 
@@ -171,7 +186,12 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
 
     @property
     def _fitted(self) -> Fitted:
-        return self._fitted_state.fitted
+        state = self._fitted_state
+        try:
+            return state.fitted
+        except ValueError as error:
+            # It is also an AttributeError, so `hasattr` says no while the model waits for more rows.
+            raise NotFittedError(str(error)) from None
 
     @property
     def _model(self) -> Discriminant:
@@ -180,23 +200,23 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
     @property
     def classes_(self) -> Labels:
         """The labels in sorted order, which is the order of every per-class result."""
-        return self._fitted_state.learner.classes
+        return self._fitted_state.roster.classes.copy()
 
     @property
     def priors_(self) -> Floats:
         """p(k), (K,)."""
-        return self._model.rule.priors
+        return self._fitted.roster.spread(self._model.rule.priors.copy(), 0)
 
     @property
     def means_(self) -> Floats:
         """m_k, (K, d)."""
-        return self._model.moments.means.copy()
+        return self._fitted.roster.spread(self._model.moments.means.copy(), np.nan)
 
     @property
     def covariance_(self) -> Floats:
         """S_k: (d, d) when shared, else (K, d, d). It is built on each request."""
         matrices = parameters.covariances(self._model)
-        return matrices[0] if len(matrices) == 1 else matrices
+        return matrices[0] if len(matrices) == 1 else self._fitted.roster.spread(matrices, np.nan)
 
     @property
     def gaussians_(self) -> dict[Any, Gaussian]:
@@ -216,7 +236,11 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
     def _linear_form(self) -> tuple[Floats, Floats]:
         if not self._model.is_linear:
             raise AttributeError("coef_ and intercept_ need a shared covariance (pooling=1) and tails=None.")
-        return parameters.linear_form(self._model)
+        roster = self._fitted.roster
+        slopes, intercepts = parameters.linear_form(self._model)
+        if len(roster.classes) == 2:
+            return np.diff(slopes, axis=0), np.diff(intercepts)
+        return roster.spread(slopes, 0), roster.spread(intercepts, -np.inf)
 
     @property
     def scalings_(self) -> Floats:
@@ -232,7 +256,9 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
     def pooling_(self) -> float | Floats:
         """The pooling used: one number, or one for each class if only some had to be blended."""
         pooling = self._model.covariances.pooling
-        return float(pooling[0]) if (pooling == pooling[0]).all() else pooling.copy()
+        if (pooling == pooling[0]).all():
+            return float(pooling[0])
+        return self._fitted.roster.spread(pooling.copy(), np.nan)
 
     @property
     def shrinkage_(self) -> float:
@@ -247,7 +273,7 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
     @property
     def notes_(self) -> list[str]:
         """The text of every `RegularizedWarning` that applies to the model."""
-        return list(self._fitted.notes)
+        return [*self._fitted.reading_notes, *self._fitted.notes]
 
     # scikit-learn's protocols
 
@@ -261,6 +287,12 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
                 raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
         return np.array([f"{type(self).__name__.lower()}{axis}" for axis in range(count)], object)
 
+    def __dir__(self) -> list[str]:
+        """As scikit-learn's, which evaluates each attribute, but for those that would fill the memory."""
+        is_wide = getattr(self, "n_features_in_", 0) > _MOST_LISTED_FEATURES
+        names = (name for name in object.__dir__(self) if not (is_wide and name in _BUILT_ON_REQUEST))
+        return [name for name in names if hasattr(self, name)]
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
 
@@ -268,6 +300,14 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _column_name(weights: Any) -> str | None:
+    return weights if isinstance(weights, str) else None
+
+
+def _for_every_class(roster: Roster, score: Callable[[Rows], Floats], filler: float, rows: Rows) -> Floats:
+    return roster.spread(score(rows), filler, axis=1)
 
 
 def _right_and_total(classifier: BayesClassifier, batch: Batch) -> Floats:

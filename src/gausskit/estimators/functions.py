@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from copy import deepcopy
 from typing import Any
 
 from gausskit.data.spelling import gather
@@ -21,9 +22,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     """The fitted estimator in a model file, from `save` or the command line. It can go on learning."""
     saved = model_file.load(path)
     cls = _ESTIMATORS[saved.estimator]
-    settings: dict[str, Any] = vars(saved.fitted.recipe) | {"n_components": saved.n_components}
+    settings: dict[str, Any] = deepcopy(vars(saved.fitted.recipe)) | {"n_components": saved.n_components}
     estimator = cls(**{name: settings[name] for name in inspect.signature(cls).parameters})
-    return estimator._adopt(saved.fitted, saved.fitted.schema.target)
+    return estimator._adopt(saved.fitted)
 
 
 def leave_one_out(model: BaseClassifier, X: Any, y: Any, sample_weight: Any = None) -> Floats:

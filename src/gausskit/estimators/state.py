@@ -8,12 +8,14 @@ import numpy as np
 
 from gausskit.data.batch import Batch
 from gausskit.data.labels import locate
+from gausskit.data.roster import Roster, with_declared
 from gausskit.data.schema import Schema
 from gausskit.data.source import Source
 from gausskit.fitting.incremental import Learner
-from gausskit.fitting.learning import learn, learn_more
 from gausskit.fitting.method import Method
+from gausskit.io.targets import as_labels
 from gausskit.messages import listing, warn
+from gausskit.model.by_label import keyed_costs, keyed_priors
 from gausskit.model.fitted import Fitted
 from gausskit.types import Labels
 
@@ -21,43 +23,69 @@ from gausskit.types import Labels
 class State:
     """A learner and the columns that it expects. After a batch, the model is built, and warns, on use."""
 
-    def __init__(self, learner: Learner, schema: Schema) -> None:
+    def __init__(self, learner: Learner, schema: Schema, declared: Labels | None) -> None:
         self.learner = learner
         self.schema = schema
+        self.declared = declared
 
     @classmethod
-    def of(cls, fitted: Fitted, schema: Schema) -> "State":
-        state = cls(Learner.resume(fitted), schema)
+    def of(cls, fitted: Fitted) -> "State":
+        state = cls(Learner.resume(fitted), fitted.schema, fitted.declared)
         if fitted.final:
             state.fitted = fitted
         return state
 
     @cached_property
     def fitted(self) -> Fitted:
-        warn(self.learner.fitted.notes)
-        return self.learner.fitted
+        fitted = replace(self.learner.fitted, declared=self.declared)
+        warn(fitted.notes)
+        return fitted
+
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster.of(self.learner.classes, self.declared)
 
     @property
     def to_save(self) -> Fitted:
         """`fitted` without building the model, so that it can be saved while it waits for more classes."""
-        return replace(vars(self).get("fitted") or self.learner.fitted, schema=self.schema)
+        fitted = vars(self).get("fitted") or self.learner.fitted
+        return replace(fitted, schema=self.schema, declared=self.declared)
 
 
 def grow(state: State | None, source: Source, method: Method, classes: Any) -> State:
     """The state after more rows, which must be of `classes` if those are given."""
+    declared = None if state is None else state.declared
+    if classes is not None:
+        classes = _distinct_labels(classes)
+        declared = with_declared(classes, declared)
+    recipe = method.recipe
+    if declared is not None and not (recipe.priors is None and recipe.costs is None):
+        method = method.with_settings(
+            priors=keyed_priors(recipe.priors, declared), costs=keyed_costs(recipe.costs, declared)
+        )
     learner = Learner(method) if state is None else state.learner.asked_for(method)
+
     if isinstance(source, Batch):
-        if classes is not None:
-            _refuse_unlisted(source.classes[np.unique(source.codes)], classes)
         rows = source.rows
         schema = Schema.of_numbers(rows.names, rows.shape[1]) if state is None else state.schema
-        return State(learner.add(source.with_rows(rows.named(schema.names))), schema)
-    fitted = learn(source, method) if state is None else learn_more(learner.fitted, source)
+        learner = learner.add(source.with_rows(rows.named(schema.names)))
+    else:
+        learner = learner.add(source)
+        assert learner.tally is not None
+        schema = learner.tally.schema
+        if state is not None:
+            schema = replace(schema, target=state.schema.target, weights=state.schema.weights)
     if classes is not None:
-        _refuse_unlisted(fitted.moments.classes, classes)
-    return State.of(replace(fitted, final=False), fitted.schema if state is None else state.schema)
+        offered = source.classes[np.unique(source.codes)] if isinstance(source, Batch) else learner.classes
+        _refuse_unlisted(offered, classes)
+    return State(learner, schema, declared)
 
 
-def _refuse_unlisted(labels: Labels, classes: Any) -> None:
-    if len(odd := labels[locate(labels.tolist(), np.asarray(classes)) < 0]):
+def _distinct_labels(classes: Any) -> Labels:
+    labels, codes = as_labels(classes if hasattr(classes, "shape") else list(classes))
+    return labels[np.unique(codes)]
+
+
+def _refuse_unlisted(labels: Labels, classes: Labels) -> None:
+    if len(odd := labels[locate(labels.tolist(), classes) < 0]):
         raise ValueError(f"y has {listing('label', odd)}, which classes does not list.")

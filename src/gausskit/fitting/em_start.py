@@ -1,69 +1,71 @@
 """Where EM starts: each gap at its class's mean or, if the class has no value there, at everyone's."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.data.labels import unite
+from gausskit.fitting.em_plan import Plan
+from gausskit.fitting.em_regressions import with_own_moments
 from gausskit.fitting.em_step import moments_of_filled
-from gausskit.messages import listing, name_columns
 from gausskit.model.class_moments import ClassMoments, merge
-from gausskit.types import Floats
-
-_MOST_INFLATION = 10
-"""A column's variance is made up by at most this factor, however few of its cells were seen."""
+from gausskit.types import Labels
 
 
-def starting_moments(complete: ClassMoments, incomplete: Batch) -> tuple[ClassMoments, tuple[str, ...]]:
-    """The moments to iterate from, and a note on any column that some class never has."""
-    moments, means = _fill_with_means(complete, incomplete)
-    scatter = moments.scatter.as_matrices()
-    unseen = np.isnan(means)
-    unseen &= ~unseen.all(axis=0)
-    if not unseen.any():
-        return replace(moments, scatter=scatter), ()
-    # Such a class could lie anywhere among the others, so it gets their whole spread.
-    between = np.nan_to_num(observed_mean((means - observed_mean(means)) ** 2))
-    variances = scatter.diagonals.sum(axis=0) / moments.counts.sum() + between
-    widened = scatter.plus_diagonals(unseen * np.outer(moments.counts, variances))
-    note = (
-        f"There is no value of {name_columns(moments.names, np.flatnonzero(unseen.any(axis=0)))} in "
-        f"{listing('class', moments.classes[unseen.any(axis=1)])}, so the other classes' average stands in."
-    )
-    return replace(moments, scatter=widened), (note,)
+def starting_moments(
+    parts: Sequence[ClassMoments], batch: Batch, plan: Plan, classes: Labels
+) -> ClassMoments:
+    """The moments to iterate from, given those of the other rows and the incomplete ones."""
+    moments = _filled_with_means(parts, batch, plan, classes)
+    moments = replace(moments, scatter=moments.scatter.as_matrices())
+    return with_own_moments(moments, plan.thin, np.flatnonzero(plan.thin.thin.any(axis=0)))
 
 
-def wide_moments(complete: ClassMoments, incomplete: Batch) -> ClassMoments:
+def wide_moments(
+    parts: Sequence[ClassMoments], batch: Batch | None, plan: Plan, classes: Labels
+) -> ClassMoments:
     """For wide data, where no step follows to give the filled cells their spread: the others make it up."""
-    moments, _ = _fill_with_means(complete, incomplete)
-    degrees = moments.counts.sum() * (1 - len(moments.classes) / moments.sizes.sum())
+    thin = plan.thin
+    observed = thin.observed
+    moments = _filled_with_means(parts, batch, plan, classes)
+    degrees = observed.totals.sum() - len(classes) * thin.row_weight
     if degrees <= 0:
         return moments
-    lost = incomplete.frequencies @ np.isnan(incomplete.rows.view())
-    inflation = degrees / np.maximum(degrees - lost, degrees / _MOST_INFLATION)
-    return replace(moments, scatter=moments.scatter.stretched(np.sqrt(inflation)))
+    own_degrees = observed.counts.sum(axis=0) - np.count_nonzero(observed.counts, axis=0) * thin.row_weight
+    _, unproven = thin.variances
+    squares = observed.squares.sum(axis=0) + thin.shortfall * unproven
+    wanted = squares * degrees / np.maximum(own_degrees + thin.shortfall, thin.row_weight)
+    found = moments.scatter.diagonals.sum(axis=0)
+    has_spread = observed.squares.any(axis=0)
+    factors = np.sqrt(wanted * has_spread / np.where(found > 0, found, np.inf))
+
+    means = observed.stand_ins.copy()
+    means[:, plan.apart], _ = thin.own_moments(plan.apart)
+    # A value or two for each class has no spread to stretch, and must not pass for perfect separation.
+    means = np.where((thin.shortfall > 0) & ~has_spread, observed.grand_means, means)
+    return replace(moments, means=means, scatter=moments.scatter.stretched(factors))
 
 
-def observed_mean(values: Floats) -> Floats:
-    """Column means that skip NaN, and are exact for a constant column."""
-    least = np.fmin.reduce(values)
-    return least + np.nansum(values - least, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+def _filled_with_means(
+    parts: Sequence[ClassMoments], batch: Batch | None, plan: Plan, classes: Labels
+) -> ClassMoments:
+    stand_ins = plan.thin.observed.stand_ins
 
+    def with_stand_ins(part: ClassMoments) -> ClassMoments:
+        if not part.had_gaps:
+            return part
+        unseen = part.as_observed().counts == 0
+        return replace(
+            part, means=np.where(unseen, stand_ins[classes.searchsorted(part.classes)], part.means)
+        )
 
-def _fill_with_means(complete: ClassMoments, batch: Batch) -> tuple[ClassMoments, Floats]:
-    """The moments once gaps are filled, and the observed (K, d) means, NaN where a class has no value."""
-    values = batch.rows.view()
-    missing = np.isnan(values)
-    classes, (of_complete, of_batch) = unite([complete.classes, batch.classes])
-    codes = of_batch[batch.codes]
-    means = np.full((len(classes), values.shape[1]), np.nan)
-    means[of_complete] = complete.means
-    for k in of_batch:
-        means[k] = observed_mean(np.vstack([values[codes == k], means[k]]))
-    unseen = np.isnan(means)
-    stand_ins = np.where(unseen, np.nan_to_num(observed_mean(means)), means)
-    filled = np.where(missing, stand_ins[codes], values)
-    costly = missing[:, ~unseen.all(axis=0)]  # an empty column costs no row its worth
-    added = moments_of_filled(batch, filled, costly, complete.scatter.storage)
-    return merge([complete, added]), means
+    filled = list(map(with_stand_ins, parts))
+    if batch is not None:
+        values = batch.rows.view()
+        missing = np.isnan(values)
+        codes = classes.searchsorted(batch.classes)[batch.codes]
+        costly = missing & plan.thin.has_values & ~plan.thin.thin[codes]
+        storage = parts[0].scatter.storage
+        filled.append(moments_of_filled(batch, np.where(missing, stand_ins[codes], values), costly, storage))
+    return merge(filled)

@@ -1,5 +1,6 @@
 """EM's expectation step: the moments that incomplete rows are expected to have under the present model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from gausskit.data.batch import Batch
 from gausskit.fitting.accumulate import accumulate
+from gausskit.fitting.em_plan import Plan
 from gausskit.linalg.blocks import BLOCK_CELLS, deal, slices, sums_by
 from gausskit.linalg.factor import Factor
 from gausskit.linalg.gaps import find_gaps
@@ -75,32 +77,42 @@ class Iterate:
         return columns, scatter.regression(self.free, columns)
 
 
-def expectation(current: Iterate, batch: Batch) -> ClassMoments:
-    """The expected moments of the batch's incomplete rows."""
+def expectation(current: Iterate, plan: Plan, batch: Batch) -> list[ClassMoments]:
+    """The expected moments of the batch's incomplete rows, for each tier."""
     n_rows, n_features = batch.rows.shape
     nothing = ClassMoments.empty(batch.classes, current.moments.scatter.storage, n_features, batch.rows.names)
 
-    def add_lane(spans: list[slice]) -> ClassMoments:
+    def add_lane(spans: list[slice]) -> list[ClassMoments]:
         # One allocation serves every block of the lane, as fresh memory costs as much as filling it.
         room = np.empty((_WORK_ARRAYS, max(span.stop - span.start for span in spans), n_features))
-        moments = nothing
+        tiers = [nothing] * plan.n_tiers
         for span in spans:
-            wanted = np.isnan(batch.rows.view(span)).any(axis=1)
+            values = batch.rows.view(span)
+            wanted = np.isnan(values).any(axis=1)
             if batch.weights is not None:
                 wanted &= batch.weights[span] > 0
-            if wanted.any():
-                block = batch.take(span.start + np.flatnonzero(wanted))
-                moments = merge([moments, _expect_block(current, block, room[:, : len(block.codes)])])
-        return moments
+            row_tiers = plan.row_tiers(values)
+            for tier in np.flatnonzero(np.bincount(row_tiers[wanted])).tolist():
+                block = batch.take(span.start + np.flatnonzero(wanted & (row_tiers == tier)))
+                expected = _expect_block(current, plan, block, room[:, : len(block.codes)])
+                tiers[tier] = merge([tiers[tier], expected])
+        return tiers
 
     spans = slices(n_rows, max(_STEP_CELLS // n_features, _ROWS_PER_FEATURE * n_features))
-    return merge(parallel_map(add_lane, deal(spans, _MOST_LANES)))
+    return merge_tiers([[nothing] * plan.n_tiers, *parallel_map(add_lane, deal(spans, _MOST_LANES))])
 
 
-def moments_of_filled(batch: Batch, filled: Floats, missing: Mask, storage: Storage) -> ClassMoments:
-    """The moments of a batch's `filled` rows, with the support and column ranges of what it really holds."""
+def merge_tiers(parts: Sequence[list[ClassMoments]]) -> list[ClassMoments]:
+    return [merge(tier) for tier in zip(*parts, strict=True)]
+
+
+def moments_of_filled(batch: Batch, filled: Floats, costly: Mask, storage: Storage) -> ClassMoments:
+    """The moments of a batch's `filled` rows, with the support and column ranges of what it really holds.
+
+    `costly` marks the gaps for which a row counts as incomplete.
+    """
     moments, _ = accumulate(batch.with_values(filled), storage)
-    worth = np.where(missing.any(axis=1), _INCOMPLETE_SUPPORT, 1)
+    worth = np.where(costly.any(axis=1), _INCOMPLETE_SUPPORT, 1)
     support = sums_by(batch.codes, worth * np.maximum(batch.frequencies, 1))
     observed = batch.rows.view()
     return replace(
@@ -111,7 +123,7 @@ def moments_of_filled(batch: Batch, filled: Floats, missing: Mask, storage: Stor
     )
 
 
-def _expect_block(current: Iterate, batch: Batch, room: Floats) -> ClassMoments:
+def _expect_block(current: Iterate, plan: Plan, batch: Batch, room: Floats) -> ClassMoments:
     """The expected moments of rows that are all incomplete. `room` is overwritten."""
     values = batch.rows.view()
     storage = current.moments.scatter.storage
@@ -138,6 +150,8 @@ def _expect_block(current: Iterate, batch: Batch, room: Floats) -> ClassMoments:
     filled[:, chosen] += z
     np.copyto(filled, values, where=~np.isnan(values))
     filled[:, dependent] = expected_dependent
+    if len(plan.apart):  # imagined rows stand in for the gaps of a thin column
+        missing &= ~plan.thin.thin[:, chosen][codes]
     moments = moments_of_filled(batch, filled, missing, storage)
     scatter = moments.scatter.as_matrices().plus_submatrices(np.array(conditionals), free, dependent, slopes)
     return replace(moments, scatter=scatter)
@@ -150,7 +164,7 @@ def _fill(current: Iterate, z: Floats, missing: Mask, weights: Floats, slot: int
     gaps = list(find_gaps(missing))
     _, conditionals = current.factor.fill(z, gaps, current.factor.slot(slot))
     total = np.zeros(storage.dimensions(1, size)).ravel()
-    for (rows, columns), conditional in zip(gaps, conditionals):
+    for (rows, columns), conditional in zip(gaps, conditionals, strict=True):
         weighted = conditional.T * weights[rows].sum(axis=1)
         total += np.bincount(storage.flat_cells(columns, size).ravel(), weighted.T.ravel(), len(total))
     return z, total

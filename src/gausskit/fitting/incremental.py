@@ -5,10 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from gausskit.data.batch import Batch, Batches, join
+from gausskit.data.batch import Batch, join
 from gausskit.data.labels import unite
+from gausskit.data.source import Chain, Source
+from gausskit.data.spelling import match_labels
 from gausskit.fitting.method import Method
 from gausskit.fitting.tally import Tally
+from gausskit.messages import distinct
 from gausskit.model.fitted import Fitted
 from gausskit.types import Labels
 
@@ -34,81 +37,92 @@ class Learner:
     tally: Tally | None = None
     waiting: tuple[Batch, ...] = ()
     waiting_cells: int = 0
-    n_rows: int = 0
     labels: Labels | None = None
     """Every label offered so far."""
+    reading_notes: tuple[str, ...] = ()
 
     @classmethod
     def resume(cls, earlier: Fitted) -> "Learner":
-        method = Method(earlier.recipe, earlier.features)
-        return cls(method, earlier, Tally(earlier.schema, earlier.moments), labels=earlier.moments.classes)
+        return cls(
+            Method(earlier.recipe, earlier.features),
+            earlier,
+            Tally.of_finished(earlier.schema, earlier.moments, earlier.em_notes),
+            labels=earlier.moments.classes,
+            reading_notes=earlier.reading_notes,
+        )
 
     def asked_for(self, wanted: Method) -> "Learner":
         """The same rows under the user's present settings, which must not need more scatter than was kept."""
         method = wanted.continuing(self.method)
         if method.recipe.storage is not self.method.recipe.storage and self.tally is not None:
-            self.tally.moments.reduced_to(method.recipe.storage)  # raises now, before any row is taken
+            for moments in self.tally.moments, *self.tally.earlier:
+                moments.reduced_to(method.recipe.storage)  # raises now, before any row is taken
         return replace(self, method=method)
 
     @property
     def classes(self) -> Labels:
         """The classes that have rows so far."""
-        tally = self._caught_up
-        assert tally is not None
-        if tally.incomplete is None:
-            return tally.moments.classes
-        classes, _ = unite([tally.moments.classes, tally.incomplete.classes])
-        return classes
+        assert self._caught_up is not None
+        return self._caught_up.classes
 
-    def add(self, batch: Batch) -> "Learner":
-        """A learner that has seen this batch too. A bad batch raises, and leaves this one as it was."""
-        n_rows, n_columns = batch.rows.shape
-        n_cells = n_rows * n_columns
-        labels = batch.classes if self.labels is None else unite([self.labels, batch.classes])[0]
-        grown = replace(self, labels=labels, n_rows=self.n_rows + n_rows)
-        if n_cells >= _WAITING_CELLS:
-            return grown._with_tally(self._tallied(self._caught_up, batch, self.n_rows))
-        index = np.arange(n_rows) if batch.weights is None else np.flatnonzero(batch.weights)
-        copy = batch.take(index)
-        batch.rows.refuse_unusable(copy.rows.view(), index)
-        grown = replace(grown, waiting=(*self.waiting, copy), waiting_cells=self.waiting_cells + n_cells)
-        if grown.waiting_cells < _WAITING_CELLS and len(grown.waiting) < _WAITING_BATCHES:
-            return grown
-        return grown._with_tally(grown._caught_up)
+    def add(self, source: Source) -> "Learner":
+        """A learner that has seen these rows too. Bad rows raise, and leave this one as it was."""
+        if isinstance(source, Batch) and source.rows.shape[0] * source.rows.shape[1] < _WAITING_CELLS:
+            grown = self._with_waiting(source)
+        else:
+            grown = self._with_tally(self._tallied(self._caught_up, source))
+        notes = distinct(self.reading_notes, source.notes)
+        if self.tally is not None and grown.tally is not None:
+            notes = grown.tally.schema.renewed(notes, self.tally.schema)
+        return grown if notes == self.reading_notes else replace(grown, reading_notes=notes)
 
     @cached_property
     def fitted(self) -> Fitted:
-        tally = self._caught_up
-        assert tally is not None
-        fitted = self.method.conclude(tally, None, final=False)
-        if self.earlier is None:
-            return fitted
-        return replace(
-            self.earlier,
-            moments=fitted.moments.with_empty_columns_of([self.earlier.moments]),
-            recipe=fitted.recipe,
-            em_notes=fitted.em_notes,
-            final=False,
-        )
+        assert self._caught_up is not None
+        fitted = self.method.conclude(self._caught_up, None, final=False)
+        if self.earlier is not None:
+            fitted = replace(
+                self.earlier,
+                schema=fitted.schema,
+                moments=fitted.moments,
+                recipe=fitted.recipe,
+                em_notes=fitted.em_notes,
+            )
+        return replace(fitted, reading_notes=self.reading_notes, final=False)
 
-    def _with_tally(self, tally: Tally | None) -> "Learner":
-        return replace(self, tally=tally, waiting=(), waiting_cells=0)
+    def _with_waiting(self, batch: Batch) -> "Learner":
+        n_rows, n_columns = batch.rows.shape
+        index = np.arange(n_rows) if batch.weights is None else np.flatnonzero(batch.weights)
+        copy = batch.take(index)
+        batch.rows.refuse_unusable(copy.rows.view(), index)
+        grown = replace(
+            self,
+            waiting=(*self.waiting, copy),
+            waiting_cells=self.waiting_cells + n_rows * n_columns,
+            labels=batch.classes if self.labels is None else unite([self.labels, batch.classes])[0],
+        )
+        if grown.waiting_cells < _WAITING_CELLS and len(grown.waiting) < _WAITING_BATCHES:
+            return grown
+        assert grown._caught_up is not None
+        return grown._with_tally(grown._caught_up)
+
+    def _with_tally(self, tally: Tally) -> "Learner":
+        return replace(self, tally=tally, waiting=(), waiting_cells=0, labels=tally.classes)
 
     @cached_property
     def _caught_up(self) -> Tally | None:
         """The tally, with the waiting rows in it."""
-        if not self.waiting:
-            return self.tally
-        joined = join(self.waiting)
-        return self._tallied(self.tally, joined, self.n_rows - len(joined.codes))
+        return self._tallied(self.tally, join(self.waiting)) if self.waiting else self.tally
 
-    def _tallied(self, tally: Tally | None, batch: Batch, rows_before: int) -> Tally:
-        earlier = [] if tally is None else [tally]
-        merged = self.method.merge([*earlier, self.method.tally(batch, tally, rows_before)])
+    def _tallied(self, tally: Tally | None, source: Source) -> Tally:
+        merged, source = self.method.read(source, tally)
         if merged.incomplete is None or merged.incomplete.whole:
             return merged
-        # The batch can still be read in full; the rows that were kept before it are whole too.
-        kept = [part.incomplete.batch() for part in earlier if part.incomplete is not None]
-        source = Batches((*kept, self.method.features.apply(batch)))
-        moments, _ = merged.settle(self.method.pilot_recipe(merged), source)
-        return replace(merged, moments=moments, incomplete=None)
+        # The source can still be read in full; the rows that were kept before it are whole too.
+        rows = source.map(self.method.features.apply)
+        if tally is not None and (before := tally.widened(merged.schema.names).incomplete) is not None:
+            kept = before.batch()
+            rows = Chain((kept.relabelled(merged.classes[match_labels(kept.classes, merged.classes)]), rows))
+        moments, notes = merged.settle(self.method.pilot_recipe(merged), rows)
+        finished = Tally.of_finished(merged.schema, moments, notes)
+        return replace(finished, sample=merged.sample, n_rows=merged.n_rows)

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 from gausskit.data.batch import Batch
 from gausskit.data.source import Source
+from gausskit.data.spelling import as_text, respelled, typing_of
 from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.fitting.tally import Tally, merge_tallies
+from gausskit.linalg.scatter import Storage
 from gausskit.model.fitted import Fitted
 from gausskit.model.recipe import Recipe
+from gausskit.types import Labels, Names
 
 
 @dataclass(frozen=True)
@@ -20,12 +24,38 @@ class Method:
     features: FeatureMap = IDENTITY
 
     def fit(self, source: Source) -> Fitted:
-        """The result for all the rows, with their labels as the source gives them."""
-        return self.conclude(source.reduce(self.tally, self.merge), source)
+        return self.conclude(*self.read(source))
 
-    def tally(self, batch: Batch, earlier: Tally | None = None, rows_before: int = 0) -> Tally:
-        """What to keep of a batch, such that it can merge with any `earlier` tally."""
-        storage = self.recipe.storage if earlier is None else earlier.moments.scatter.storage
+    def read(self, source: Source, earlier: Tally | None = None) -> tuple[Tally, Source]:
+        """The tally of any `earlier` rows and these, and the source with the same names and labels.
+
+        Labels from files are text while they are read. They get their type, and so their order, before
+        anything is concluded.
+        """
+        if earlier is not None:
+            source = source.map(partial(_named, earlier.schema.names))
+        if not source.labels_are_text:
+            return self._added(source, earlier), source
+        known = None
+        if earlier is not None:
+            known = earlier.classes
+            source = source.map(partial(_spelled_like, known))
+            earlier = earlier.relabelled(as_text)
+        tally = self._added(source, earlier)
+        typing = typing_of(tally.classes, known)
+        return tally.relabelled(typing), source.typed(typing)
+
+    def _added(self, source: Source, earlier: Tally | None) -> Tally:
+        if earlier is None:
+            return self.tally_all(source, self.recipe.storage, 0)
+        added = self.tally_all(source, earlier.moments.scatter.storage, earlier.n_rows)
+        return self.merge([earlier.widened(added.schema.names), added])
+
+    def tally_all(self, source: Source, storage: Storage, rows_before: int) -> Tally:
+        return source.reduce(partial(self.tally, storage=storage, rows_before=rows_before), self.merge)
+
+    def tally(self, batch: Batch, storage: Storage, rows_before: int) -> Tally:
+        """What to keep of a batch, such that it can merge with a tally that has this `storage`."""
         return Tally.of(batch, storage, self.features, rows_before)
 
     def merge(self, parts: Sequence[Tally]) -> Tally:
@@ -47,3 +77,13 @@ class Method:
 
     def with_settings(self, **settings: Any) -> Self:
         return replace(self, recipe=replace(self.recipe, **settings))
+
+
+def _named(names: Names, batch: Batch) -> Batch:
+    """Under a model's own names, and with any columns that follow them."""
+    added = () if names is None else (batch.rows.names or ())[len(names) :]
+    return batch.with_rows(batch.rows.named(names and (*names, *added)))
+
+
+def _spelled_like(known: Labels, batch: Batch) -> Batch:
+    return batch.relabelled(respelled(batch.classes, known))

@@ -1,19 +1,23 @@
 """What one pass over the rows keeps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from gausskit.data.batch import Batch
+from gausskit.data.labels import unite
 from gausskit.data.sample import SAMPLE_CELLS, Sample, merge_samples
 from gausskit.data.schema import Schema
-from gausskit.data.source import Source
+from gausskit.data.source import Renaming, Source
 from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.fitting.accumulate import accumulate
 from gausskit.fitting.em import expected_moments
 from gausskit.linalg.scatter import Storage
+from gausskit.messages import distinct
 from gausskit.model.class_moments import ClassMoments, merge
 from gausskit.model.recipe import Recipe
+from gausskit.model.thin_columns import thin_column_notes
+from gausskit.types import Labels, Names
 
 _INCOMPLETE_CELLS = SAMPLE_CELLS
 """Incomplete rows are kept for EM up to this many cells, and sampled beyond it."""
@@ -31,38 +35,92 @@ class Tally:
     incomplete: Sample | None = None
     sample: Sample | None = None
     """A sample of all the rows, for a method that holds some out."""
+    earlier: tuple[ClassMoments, ...] = ()
+    """Finished fits to rows that had gaps. They stay apart, being no evidence of what they lacked."""
+    notes: tuple[str, ...] = ()
+    """What EM assumed of those rows."""
+    n_rows: int = 0
 
     @classmethod
     def of(
         cls, batch: Batch, storage: Storage, features: FeatureMap = IDENTITY, rows_before: int = 0
     ) -> "Tally":
         schema = Schema.of_numbers(batch.rows.names, batch.rows.shape[1])
+        schema = replace(schema, unfilled=batch.unfilled) if batch.unfilled else schema
         batch = features.apply(batch)
         moments, incomplete = accumulate(batch, storage)
         if len(incomplete) == 0:
-            return cls(schema, moments)
+            return cls(schema, moments, n_rows=len(batch.codes))
         capacity = max(_INCOMPLETE_CELLS // moments.n_features, min(moments.n_features, _MOST_WIDE_ROWS))
-        return cls(schema, moments, Sample.of(batch, capacity, rows_before, incomplete))
+        return cls(
+            schema, moments, Sample.of(batch, capacity, rows_before, incomplete), n_rows=len(batch.codes)
+        )
+
+    @classmethod
+    def of_finished(cls, schema: Schema, moments: ClassMoments, notes: tuple[str, ...]) -> "Tally":
+        if moments.had_gaps:
+            return cls(schema, moments.without_rows(), earlier=(moments,), notes=notes)
+        return cls(schema, moments, notes=notes)
+
+    @property
+    def classes(self) -> Labels:
+        """Those that have any row."""
+        parts = [part.classes for part in (self.incomplete, *self.earlier) if part is not None]
+        return unite([self.moments.classes, *parts])[0] if parts else self.moments.classes
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.incomplete is not None or bool(self.earlier)
 
     @property
     def n_incomplete(self) -> int:
         return 0 if self.incomplete is None else self.incomplete.offered
 
+    def relabelled(self, renaming: Renaming) -> "Tally":
+        return replace(
+            self,
+            moments=self.moments.relabelled(renaming(self.moments.classes)),
+            incomplete=self.incomplete and self.incomplete.relabelled(renaming(self.incomplete.classes)),
+            sample=self.sample and self.sample.relabelled(renaming(self.sample.classes)),
+            earlier=tuple(part.relabelled(renaming(part.classes)) for part in self.earlier),
+        )
+
+    def widened(self, names: Names) -> "Tally":
+        """The tally with more columns at its end: those of its unfilled ones that are among these names."""
+        if not (added := tuple(name for name in self.schema.unfilled if name in (names or ()))):
+            return self
+        schema = self.schema.widened(added)
+        moments, *earlier = (part.widened(schema.names, len(added)) for part in (self.moments, *self.earlier))
+        return replace(
+            self,
+            schema=schema,
+            moments=moments.without_rows(),
+            incomplete=self.incomplete and self.incomplete.widened(schema.names, len(added)),
+            sample=self.sample and self.sample.widened(schema.names, len(added)),
+            earlier=tuple(part for part in (moments, *earlier) if len(part.classes)),
+        )
+
     def settle(self, recipe: Recipe, source: Source | None) -> tuple[ClassMoments, tuple[str, ...]]:
         """The moments of all the rows, with any notes from EM. `source` gives their features again."""
-        if self.incomplete is None:
-            return self.moments, ()
-        return expected_moments(self.moments, self.incomplete, recipe, source)
+        if not self.has_gaps:
+            return self.moments, self.notes
+        if self.incomplete is None and len(self.earlier) == 1 and len(self.moments.classes) == 0:
+            return self.earlier[0], self.notes
+        moments, notes = expected_moments(self.moments, self.incomplete, recipe, source, self.earlier)
+        return moments, distinct(self.notes, notes)
 
 
 def merge_tallies(parts: Sequence[Tally]) -> Tally:
     incomplete = [part.incomplete for part in parts if part.incomplete is not None]
     samples = [part.sample for part in parts if part.sample is not None]
     return Tally(
-        parts[0].schema,
-        merge([part.moments for part in parts]),
-        merge_samples(incomplete) if incomplete else None,
-        merge_samples(samples) if samples else None,
+        schema=parts[0].schema,
+        moments=merge([part.moments for part in parts]),
+        incomplete=merge_samples(incomplete) if incomplete else None,
+        sample=merge_samples(samples) if samples else None,
+        earlier=tuple(moments for part in parts for moments in part.earlier),
+        notes=distinct(*(part.notes for part in parts)),
+        n_rows=sum(part.n_rows for part in parts),
     )
 
 
@@ -72,5 +130,6 @@ def tally_of(source: Source, storage: Storage) -> Tally:
 
 
 def estimate_moments(source: Source, recipe: Recipe) -> tuple[ClassMoments, tuple[str, ...]]:
-    """The moments of the rows, by EM under `recipe` if any cell is missing, and EM's notes."""
-    return tally_of(source, recipe.storage).settle(recipe, source)
+    """The moments of the rows, by EM under `recipe` if any cell is missing, and notes on that."""
+    moments, notes = tally_of(source, recipe.storage).settle(recipe, source)
+    return moments, notes + thin_column_notes(moments, recipe)

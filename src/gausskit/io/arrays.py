@@ -22,8 +22,8 @@ def array_rows(X: Any) -> Rows:
     if is_instance(X, "scipy.sparse", "spmatrix", "sparray"):
         check_shape(X.shape, X.dtype)
         return SparseRows(X.tocsr())
-    if isinstance(X, np.ma.MaskedArray):
-        return _from_array(np.ma.filled(X.astype(np.float64), np.nan))
+    if np.ma.isMaskedArray(X) or (isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X))):
+        return _from_array(np.ma.asarray(X, np.float64).filled(np.nan))
     array = np.asarray(X)
     # NumPy turns a whole list into text for the sake of one word, which would hide the culprit.
     return _from_array(np.asarray(X, object) if array.dtype.kind == "U" else array)

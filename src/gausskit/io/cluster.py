@@ -1,8 +1,10 @@
 """Dask arrays and data frames as a source: a summary for each partition, merged in a tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import dask
@@ -14,6 +16,7 @@ from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
 from gausskit.data.source import Merge, Source, Summarise, Summary
 from gausskit.io.memory import as_batch, as_rows
+from gausskit.io.partitions import Partitions, cut_like, measured, partitions_of, two_dimensional
 
 _FAN_IN = 8
 """Summaries merged in one task: few enough for a worker to hold, and enough to keep the tree shallow."""
@@ -26,6 +29,10 @@ def merge_in_a_tree(tasks: list[Any], merge: Merge[Summary]) -> Summary:
             dask.delayed(merge)(tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)
         ]
     return tasks[0].compute()
+
+
+class _CutElsewhere(ValueError):
+    """A partition of X and that of its labels or weights differ in length."""
 
 
 @dataclass(frozen=True)
@@ -43,75 +50,63 @@ class DaskSource(Source):
         return replace(self, counts_rows=True)
 
     def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
-        X = _whole_rows(self.X)
-        sizes = _lengths(X) if self.counts_rows else _known_lengths(X)
-        starts = np.nan_to_num(np.cumsum((0, *sizes))).astype(int).tolist()
-        parts = zip(_partitions(X), _aligned(self.y, X), _aligned(self.weights, X), starts)
+        tables = partitions_of(two_dimensional(self.X), self.y, self.weights)
+        cuts = {(len(table.parts), table.lengths) for table in tables if table is not None}
+        if len(cuts) == 1 and not self.counts_rows:
+            # They are nearly always cut alike, and each task checks it, which spares a pass to measure them.
+            with suppress(_CutElsewhere):
+                return merge_in_a_tree(self._tasks(tables, summarise), merge)
+        return merge_in_a_tree(self._tasks(measured(tables), summarise), merge)
+
+    def _tasks(self, tables: Sequence[Partitions | None], summarise: Summarise[Any]) -> list[Any]:
+        rows, *columns = tables
+        assert rows is not None
+        count = len(rows.parts)
+        starts = [0] * count if rows.lengths is None else [0, *accumulate(rows.lengths[:-1])]
+        labels, weights = (
+            [given] * count if column is None else cut_like(column, rows)
+            for given, column in zip((self.y, self.weights), columns, strict=True)
+        )
         # Wrapped, so that Dask does not search the arguments for more collections.
         task = dask.delayed(partial(_summarise_partition, summarise, self.schema))
-        return merge_in_a_tree([task(*part) for part in parts], merge)
+        return [task(*part) for part in zip(rows.parts, labels, weights, starts, strict=True)]
 
 
 def _summarise_partition(
     summarise: Summarise[Summary], schema: Schema | None, X: Any, y: Any, weights: Any, start: int
 ) -> Summary:
+    for column in y, weights:
+        if hasattr(column, "shape"):
+            _require_same_rows(X, column)
     return summarise(as_batch(X, y, weights, schema, start))
 
 
-def _whole_rows(X: Any) -> Any:
-    if not isinstance(X, da.Array):
-        return X.to_frame() if X.ndim == 1 else X
-    if X.ndim == 1:
-        return X[:, None]
-    return X if X.numblocks[1] == 1 else X.rechunk({1: -1})
-
-
-def _partitions(collection: Any) -> list[Any]:
-    parts = collection.to_delayed()
-    return list(parts.ravel()) if isinstance(parts, np.ndarray) else parts
-
-
-def _known_lengths(collection: Any) -> tuple[float, ...]:
-    """NaN where finding out would take a computation."""
-    return collection.chunks[0] if isinstance(collection, da.Array) else (np.nan,) * collection.npartitions
-
-
-def _lengths(collection: Any) -> tuple[int, ...]:
-    if not isinstance(collection, da.Array):
-        return tuple(collection.map_partitions(len).compute())
-    sized = collection.copy().compute_chunk_sizes() if np.isnan(collection.shape[0]) else collection
-    return sized.chunks[0]
-
-
-def _aligned(column: Any, X: Any) -> list[Any]:
-    """Labels or weights, cut where X is."""
-    if column is None or isinstance(column, str):
-        return [column] * X.npartitions
-    if not isinstance(X, da.Array) and getattr(column, "divisions", None) == X.divisions:
-        return _partitions(column)
-    lengths = _lengths(X)
-    if not dask.is_dask_collection(column):
-        column = da.from_array(np.asarray(column), chunks=-1)
-    elif not isinstance(column, da.Array):
-        column = column.to_dask_array(lengths=True)
-    elif np.isnan(column.shape[0]):
-        column = column.copy().compute_chunk_sizes()
-    if len(column) != sum(lengths):
-        raise ValueError(f"X has {sum(lengths)} rows, but its labels or weights have {len(column)}.")
-    return _partitions(column.rechunk({0: lengths}))
+def _require_same_rows(X: Any, column: Any) -> None:
+    if len(column) != len(X):
+        raise _CutElsewhere("The partitions of X change their lengths from one computation to the next.")
+    if not (hasattr(X, "index") and hasattr(column, "index")) or X.index.equals(column.index):
+        return
+    if X.index.sort_values().equals(column.index.sort_values()):
+        raise ValueError(
+            "X and its labels or weights have the same rows in different orders, as if shuffled apart. "
+            "Keep them in one data frame, and give their columns by name."
+        )
 
 
 def map_lazily(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> Any:
     """A Dask array of the scores of each partition."""
-    X = _whole_rows(X)
+    X = two_dimensional(X)
     no_rows = np.zeros((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
     empty = _score_partition((score, schema), no_rows)
     # One node holds the model, so it travels to each worker once.
     scorer = dask.delayed((score, schema), traverse=False)
     task = dask.delayed(_score_partition)
+    (rows,) = partitions_of(X)
+    assert rows is not None
+    sizes = rows.lengths or [np.nan] * len(rows.parts)
     parts = [
         da.from_delayed(task(scorer, part), (size, *empty.shape[1:]), meta=empty)
-        for part, size in zip(_partitions(X), _known_lengths(X))
+        for part, size in zip(rows.parts, sizes, strict=True)
     ]
     return da.concatenate(parts)
 

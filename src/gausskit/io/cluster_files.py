@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import dask
 from distributed import Client, KilledWorker
 from distributed.comm import CommClosedError
 
 from gausskit.data.source import Merge, Source, Summarise, Summary
+from gausskit.io.advice import Message
 from gausskit.io.cluster import merge_in_a_tree
 from gausskit.io.files import FileSource
 from gausskit.io.streams import NO_ROWS
@@ -57,13 +58,21 @@ class ClusterFiles(Source):
     def labels_are_text(self) -> bool:
         return True
 
+    @property
+    def notes(self) -> list[str]:
+        return self.files.notes
+
     def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         parts = self.files.by_file()
         if self.counts_rows:
             sizes = dask.compute(*(dask.delayed(partial(_count_rows, part))() for part in parts[:-1]))
-            parts = [replace(part, first_row=start) for part, start in zip(parts, accumulate([0, *sizes]))]
+            parts = [
+                replace(part, first_row=start)
+                for part, start in zip(parts, accumulate([0, *sizes]), strict=True)
+            ]
         tasks = [dask.delayed(partial(_read, part, summarise, merge))() for part in parts]
-        found, self.files.unlabelled = merge_in_a_tree(tasks, partial(_join, merge))
+        found, self.files.unlabelled, notes = merge_in_a_tree(tasks, partial(_join, merge))
+        self.files.table.add_notes(notes)
         if not found:
             raise ValueError(NO_ROWS)
         return found[0]
@@ -73,14 +82,23 @@ def _count_rows(file: FileSource) -> int:
     return sum(len(chunk.numbers) for chunk in file.table.read(file.columns[:1]))
 
 
-def _read(file: FileSource, summarise: Any, merge: Any) -> tuple[list[Any], int]:
-    """The file's summary, if it has rows, and how many rows had no label."""
-    return file.summaries(summarise, merge), file.unlabelled
+class _Read(NamedTuple):
+    """What comes back from some files."""
+
+    summaries: list[Any]
+    """One, or none if they have no rows."""
+    unlabelled: int
+    notes: list[Message]
 
 
-def _join(merge: Any, parts: Sequence[tuple[list[Any], int]]) -> tuple[list[Any], int]:
-    found = [summary for summaries, _ in parts for summary in summaries]
-    return found and [merge(found)], sum(unlabelled for _, unlabelled in parts)
+def _read(file: FileSource, summarise: Any, merge: Any) -> _Read:
+    return _Read(file.summaries(summarise, merge), file.unlabelled, file.table.notes)
+
+
+def _join(merge: Any, parts: Sequence[_Read]) -> _Read:
+    found = [summary for part in parts for summary in part.summaries]
+    notes = dict.fromkeys(note for part in parts for note in part.notes)
+    return _Read(found and [merge(found)], sum(part.unlabelled for part in parts), list(notes))
 
 
 def map_in_order(client: Any, work: Callable[[Item], Summary], items: Iterable[Item]) -> Iterator[Summary]:

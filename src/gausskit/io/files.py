@@ -9,9 +9,11 @@ import polars as pl
 
 from gausskit.data.batch import Batch
 from gausskit.data.rows import ArrayRows
+from gausskit.data.schema import Schema
 from gausskit.io.advice import Message
 from gausskit.io.streams import Stream
 from gausskit.io.tables import Chunk, TableFiles, match_name
+from gausskit.io.tables.label_column import LabelColumn
 from gausskit.io.targets import as_labels, as_weights
 from gausskit.linalg.threads import read_ahead
 from gausskit.messages import counted, listing
@@ -36,7 +38,12 @@ class FileSource(Stream):
     weights: str | None = None
     progress: Callable[[float], None] | None = None
     first_row: int = 0
+    labels: LabelColumn | None = None
     unlabelled: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        if self.labels is None and self.target is not None:
+            self.labels = self.table.label_column(self.target)
 
     @classmethod
     def of(
@@ -56,6 +63,11 @@ class FileSource(Stream):
             twice = [name for name in dict.fromkeys(found) if used.count(name) > 1]
             raise ValueError(f"Each column can be used once, but {listing('column', twice)} is used twice.")
         return cls(table, wanted, target, weights)
+
+    def admit(self, schema: Schema) -> None:
+        """Read too any of a model's unfilled columns that have numbers here."""
+        waiting = [name for name in schema.unfilled if name not in (self.target, self.weights)]
+        self.columns = [*self.columns, *self.table.holding_numbers(waiting)]
 
     @property
     def labels_are_text(self) -> bool:
@@ -83,19 +95,20 @@ class FileSource(Stream):
             weights = None
             if self.weights is not None:
                 weights = as_weights(values[:, -1], len(values), self.weights, first_row)
-            yield Batch.unlabelled(rows, weights), chunk
+            yield replace(Batch.unlabelled(rows, weights), unfilled=self.table.unfilled), chunk
             first_row += len(values)
             if self.progress is not None:
                 self.progress(chunk.done)
 
     def batches(self) -> Iterator[Batch]:
-        if self.target is None:
+        if self.target is None or self.labels is None:
             yield from (batch for batch, _ in self.chunks())
             return
         self.unlabelled = 0
         seen: set[str] = set()
         for batch, chunk in self.chunks([self.target]):
-            labels = chunk.texts[self.target]
+            labels = self.labels.cleaned(chunk.texts[self.target], chunk.file_name)
+            self.table.add_notes(self.labels.notes)
             self.unlabelled += labels.null_count()
             if labels.null_count() < len(labels):
                 labelled = _with_labels(batch, labels)

@@ -5,7 +5,7 @@ arithmetic. What any other column holds is decided once for all libraries, throu
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,17 @@ def polars_rows(frame: Any, wanted: Names) -> Rows:
         series = [series[j] for j in positions]
     check_shape((frame.height, len(series)))
     return ColumnRows([_polars_column(column) for column in series], names=wanted or found)
+
+
+def holding_numbers(X: Any, names: Sequence[str]) -> tuple[str, ...]:
+    """Those of these columns in which X, if it is a data frame in memory, has any number."""
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        return ()
+    columns = (frame[name] for name in names if name in frame.columns)
+    return tuple(each.name for each in columns if each.dtype.is_numeric() and each.is_finite().any())
 
 
 def _positions(wanted: tuple[Any, ...], found: tuple[Any, ...]) -> list[int] | None:

@@ -14,5 +14,9 @@ def is_frame(X: Any) -> bool:
     return is_instance(X, "pandas", "DataFrame") or is_instance(X, "polars", "DataFrame")
 
 
+def is_arrow(X: Any) -> bool:
+    return is_instance(X, "pyarrow", "Table", "RecordBatch")
+
+
 def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__")

@@ -9,8 +9,8 @@ from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
 from gausskit.io.arrays import array_rows
 from gausskit.io.frames import pandas_rows, polars_rows
-from gausskit.io.libraries import is_frame, is_instance
-from gausskit.io.targets import as_labels, as_weights
+from gausskit.io.libraries import is_arrow, is_frame, is_instance
+from gausskit.io.targets import as_labels, as_weights, is_column_name
 from gausskit.messages import listing
 
 
@@ -23,10 +23,8 @@ def as_rows(X: Any, schema: Schema | None = None) -> Rows:
         rows = pandas_rows(X, wanted)
     elif is_instance(X, "polars", "DataFrame"):
         rows = polars_rows(X, wanted)
-    elif is_instance(X, "pyarrow", "Table", "RecordBatch"):
-        import polars as pl
-
-        rows = polars_rows(pl.DataFrame(X), wanted)
+    elif is_arrow(X):
+        rows = polars_rows(_from_arrow(X), wanted)
     else:
         rows = array_rows(X)
     if schema is not None:
@@ -38,7 +36,7 @@ def as_batch(
     X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None, first_row: int = 0
 ) -> Batch:
     """With no `y`, all rows are one class. For a data frame, `y` and `weights` may name its columns."""
-    if isinstance(y, str) or isinstance(weights, str):
+    if is_column_name(y, X) or is_column_name(weights, X):
         X, y, weights = _split_off(X, y, weights)
     rows = as_rows(X, schema).starting_at(first_row)
     n_rows = rows.shape[0]
@@ -50,12 +48,35 @@ def as_batch(
     return Batch(rows, classes, codes, None if weights is None else as_weights(weights, n_rows))
 
 
+def _from_arrow(table: Any) -> Any:
+    import polars as pl
+
+    return pl.DataFrame(table)
+
+
 def _split_off(frame: Any, *parts: Any) -> tuple[Any, ...]:
     """The frame without the columns that `parts` name, and then each part."""
-    named = [part for part in parts if isinstance(part, str)]
+    frame = _from_arrow(frame) if is_arrow(frame) else frame
+    named = [part for part in parts if is_column_name(part, frame)]
     if not is_frame(frame):
         raise ValueError(f"{named[0]!r} names a column, but X is not a data frame.")
-    if absent := [name for name in named if name not in frame.columns]:
-        raise ValueError(f"X lacks {listing('column', absent)}; it has {listing('column', frame.columns)}.")
-    features = frame[[name for name in frame.columns if name not in named]]
-    return features, *(frame[part] if isinstance(part, str) else part for part in parts)
+    columns = list(frame.columns)
+    positions = {name: _position(name, columns) for name in named}
+    others = [position for position in range(len(columns)) if position not in positions.values()]
+    by_position = getattr(frame, "iloc", frame)
+    found = (by_position[:, positions[part]] if is_column_name(part, frame) else part for part in parts)
+    return by_position[:, others], *found
+
+
+def _position(name: Any, columns: list[Any]) -> int:
+    """Under names of several levels, the first level alone will do if only one column has it."""
+    found = [
+        position
+        for position, column in enumerate(columns)
+        if name in (column, column[0] if isinstance(column, tuple) else column)
+    ]
+    if not found:
+        raise ValueError(f"X lacks {listing('column', [name])}; it has {listing('column', columns)}.")
+    if len(found) > 1:
+        raise ValueError(f"The name {name!r} fits {listing('column', [columns[j] for j in found])} of X.")
+    return found[0]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 if TYPE_CHECKING:
     import polars as pl
 
-_OPEN_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+OPEN_DESCRIPTORS = ("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _RANDOM_BYTES = 6
@@ -46,7 +46,7 @@ def replace_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     temporaries.add(temporary)
     try:
         old_mode = os.stat(path).st_mode if os.path.lexists(target) or os.path.exists(path) else None
-        if path.startswith(_OPEN_DESCRIPTORS) or (old_mode is not None and not stat.S_ISREG(old_mode)):
+        if path.startswith(OPEN_DESCRIPTORS) or (old_mode is not None and not stat.S_ISREG(old_mode)):
             # Devices and pipes cannot be swapped. Appending leaves a shell's `>> log` whole.
             with open(path, "ab") as stream:
                 yield stream

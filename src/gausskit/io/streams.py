@@ -43,6 +43,11 @@ class LazyFrameSource(Stream):
     y: str | None
     weights: str | None
     schema: Schema | None
+    reading_notes: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.reading_notes)
 
     def batches(self) -> Iterator[Batch]:
         size = max(1, _CELLS_IN_A_CHUNK // len(self.frame.collect_schema()))

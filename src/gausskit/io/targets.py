@@ -12,6 +12,14 @@ _HEAVIEST = 1e25
 """Weighted sums of the largest squares stay finite."""
 
 
+def is_column_name(given: Any, X: Any) -> bool:
+    """Whether y, or the weights, name a column of X. Under names of several levels, a tuple may."""
+    if isinstance(given, tuple):
+        levels = getattr(getattr(X, "columns", None), "nlevels", 1)
+        return 1 < levels == len(given) and given in X.columns
+    return isinstance(given, str)
+
+
 def target_name(y: Any) -> str | None:
     """The name of the label column, if y is one or is a named series."""
     name = y.name if hasattr(y, "to_frame") else y
@@ -28,6 +36,8 @@ def as_labels(y: Any) -> tuple[Labels, Indices]:
         return _polars_labels(y)
     if isinstance(y, np.ma.MaskedArray):
         refuse_missing(np.ma.getmaskarray(y))
+    if isinstance(y, list | tuple) and type(np.ma.masked) in set(map(type, y)):
+        refuse_missing(np.array([label is np.ma.masked for label in y]))
     labels = np.asarray(y)
     if labels.dtype.kind in "Uf" and isinstance(y, list | tuple):
         labels = np.asarray(y, object)  # or NumPy would turn mixed types into one without a word
@@ -56,6 +66,8 @@ def _polars_labels(y: Any) -> tuple[Labels, Indices]:
 
 def as_weights(given: Any, n_rows: int, name: str = "sample_weight", first_row: int = 0) -> Floats:
     try:
+        if np.ma.isMaskedArray(given):
+            given = np.ma.filled(given.astype(np.float64), np.nan)
         weights = np.asarray(given, np.float64)
     except (TypeError, ValueError):
         raise ValueError(f"{name} must hold numbers.") from None

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from gausskit.linalg.gaps import Gaps
-from gausskit.linalg.rank import is_resolved
+from gausskit.linalg.rank import RESOLUTION, independent_columns, is_resolved
 from gausskit.linalg.threads import parallel_map
 from gausskit.types import Floats, Mask
 
@@ -145,6 +145,19 @@ class DenseFactor(Factor):
         return np.logical_and.reduce(is_resolved(self.whiteners, noise), axis=1)
 
 
+def solve_semidefinite(matrices: Floats, right: Floats) -> Floats:
+    """Solve a stack of normal equations. A column that earlier ones determine gets no part in the answer."""
+    if matrices.shape[-1] == 0:
+        return right
+    noise = RESOLUTION * matrices.diagonal(axis1=1, axis2=2)
+    factor = DenseFactor.of(matrices)
+    whiteners = factor.whiteners
+    for slot in np.flatnonzero(~factor.has_full_rank(noise)):
+        free, directions = independent_columns(matrices[slot], noise[slot])
+        whiteners[slot] = directions * free[:, None]
+    return whiteners.mT @ (whiteners @ right)
+
+
 class DiagonalFactor(Factor):
     """S = diag(variances)."""
 
@@ -164,7 +177,7 @@ class DiagonalFactor(Factor):
     def fill(self, z: Floats, gaps: Sequence[Gaps], slot: int = 0) -> tuple[Floats, list[Floats]]:
         log_dets = np.full(len(z), self.log_det[slot])
         conditionals = [self.variances[slot][group.columns] for group in gaps]
-        for group, variances in zip(gaps, conditionals):
+        for group, variances in zip(gaps, conditionals, strict=True):
             log_dets[group.rows] -= np.log(variances).sum(axis=1, keepdims=True)
         return log_dets, conditionals
 
@@ -212,7 +225,7 @@ class LowRankFactor(Factor):
         pulls = z / self.scale @ self.basis @ excess
         log_dets = np.full(len(z), self.log_det[slot])
         for group in gaps:
-            for rows, columns in zip(group.rows, group.columns):
+            for rows, columns in zip(group.rows, group.columns, strict=True):
                 lost = self.basis[columns]
                 scale = self.scale[columns]
                 system = np.eye(len(excess)) + excess @ (lost.T @ lost)

@@ -35,7 +35,7 @@ def find_gaps(missing: Mask, common: int = _COMMON) -> Iterator[Gaps]:
     order, starts = _sort_by_pattern(missing)
     lengths = np.diff(starts, append=len(order))
     is_common = lengths >= common
-    for start, length in zip(starts[is_common], lengths[is_common]):
+    for start, length in zip(starts[is_common], lengths[is_common], strict=True):
         if len(columns := np.flatnonzero(missing[order[start]])):
             yield Gaps(order[None, start : start + length], columns[None])
 

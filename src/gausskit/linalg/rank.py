@@ -35,18 +35,20 @@ _SOLVER_ERROR = 1e-15
 
 
 def storage_noise(low: Floats, high: Floats, mean_squares: Floats, variances: Floats) -> Floats:
-    """For each column, a generous bound on the variance that storing its values can add.
-
-    Single precision is recognised from the least and greatest values, not the dtype, so a cast changes
-    nothing.
-    """
+    """For each column, a generous bound on the variance that storing its values can add."""
     noise = DOUBLE_ROUNDING**2 * mean_squares
+    if (single := is_single(low, high)).any():
+        noise += single * np.minimum(_SINGLE_ROUNDING**2 * mean_squares, _MOST_SINGLE_NOISE * variances)
+    return noise
+
+
+def is_single(low: Floats, high: Floats) -> Mask:
+    """Whether each column was rounded to single precision. Its ends tell, so a cast changes nothing."""
     ends = np.array([low, high])
     single = (ends.view(np.int64) & _BEYOND_SINGLE == 0).all(axis=0)
     if single.any():
         single &= ((ends != np.floor(ends)) | (np.abs(ends) > _LARGEST_EXACT_SINGLE)).any(axis=0)
-        noise += single * np.minimum(_SINGLE_ROUNDING**2 * mean_squares, _MOST_SINGLE_NOISE * variances)
-    return noise
+    return single
 
 
 def scatter_noise(noise: Floats | float, variances: Floats) -> Floats:

@@ -4,6 +4,7 @@ Unless a fit is `final`, they may name classes that are yet to come.
 """
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -68,9 +69,25 @@ def cost_matrix(costs: Any, classes: Labels, final: bool) -> Floats | None:
     return matrix
 
 
+def keyed_priors(priors: Any, classes: Labels) -> Any:
+    """Priors that are listed for these classes as a mapping, which also serves while some have no rows."""
+    if hasattr(priors, "items") or np.shape(priors) != classes.shape:
+        return priors
+    return dict(zip(classes.tolist(), _numbers("priors", priors).tolist(), strict=True))
+
+
+def keyed_costs(costs: Any, classes: Labels) -> Any:
+    """The same for a matrix of costs."""
+    if isinstance(costs, Mapping) or np.shape(costs) != 2 * classes.shape:
+        return costs
+    matrix = cost_matrix(costs, classes, final=True)
+    assert matrix is not None
+    return dict(zip(product(classes.tolist(), repeat=2), matrix.ravel().tolist(), strict=True))
+
+
 def _numbers(name: str, given: Any) -> Floats:
     try:
-        values = np.array(given, np.float64)
+        values = np.ma.array(given, np.float64, copy=True).filled(np.nan)
     except (TypeError, ValueError):
         values = np.array(np.nan)
     if not ((values >= 0) & np.isfinite(values)).all():
@@ -80,6 +97,8 @@ def _numbers(name: str, given: Any) -> Floats:
 
 def _positions(name: str, labels: Any, classes: Labels, final: bool) -> Indices:
     positions = locate(labels, classes)
-    if final and (unknown := [label for label, position in zip(labels, positions) if position < 0]):
+    if final and (
+        unknown := [label for label, position in zip(labels, positions, strict=True) if position < 0]
+    ):
         raise ValueError(f"{name} names {listing('label', unknown)}, but y has {listing('class', classes)}.")
     return positions

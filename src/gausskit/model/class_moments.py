@@ -10,8 +10,9 @@ from gausskit.data.labels import unite
 from gausskit.data.names import named_columns
 from gausskit.linalg.blocks import sums_by
 from gausskit.linalg.rank import LARGEST_VALUE, storage_noise
-from gausskit.linalg.scatter import ClassScatter, Scatter, Storage, WideScatter, add_scatters
+from gausskit.linalg.scatter import Scatter, Storage, WideScatter, add_scatters, least_storage
 from gausskit.messages import listing, name_columns
+from gausskit.model.observed import Observed
 from gausskit.types import Floats, Indices, Labels, Mask, Names
 
 
@@ -31,6 +32,8 @@ class ClassMoments:
     low: Floats
     high: Floats
     names: Names = None
+    observed: Observed | None = None
+    """What the columns really held, if some cells were missing. `merge` drops it: EM joins such moments."""
 
     @classmethod
     def empty(cls, like: Labels, storage: Storage, n_features: int, names: Names) -> "ClassMoments":
@@ -46,6 +49,9 @@ class ClassMoments:
             high=np.full(n_features, -np.inf),
             names=names,
         )
+
+    def without_rows(self) -> "ClassMoments":
+        return self.empty(self.classes, self.scatter.storage, self.n_features, self.names)
 
     @property
     def n_features(self) -> int:
@@ -70,6 +76,27 @@ class ClassMoments:
     def grand_mean(self) -> Floats:
         return self.means[0] + self.counts @ (self.means - self.means[0]) / self.counts.sum()
 
+    @property
+    def total_variances(self) -> Floats:
+        """Of each column over all the classes."""
+        between = self.counts @ (self.means - self.grand_mean) ** 2
+        return (self.scatter.diagonals.sum(axis=0) + between) / self.counts.sum()
+
+    @property
+    def had_gaps(self) -> bool:
+        return self.observed is not None or bool(len(self.classes) and self.is_empty.any())
+
+    def as_observed(self) -> Observed:
+        """`observed` or, failing that, every row's values in every column that is not empty."""
+        if self.observed is not None:
+            return self.observed
+        squares = self.scatter.diagonals
+        if len(squares) < len(self.counts):
+            squares = squares * (self.counts / self.counts.sum())[:, None]
+        has_values = ~self.is_empty
+        counts = np.outer(self.counts, has_values)
+        return Observed(counts, self.means * has_values, squares * has_values, self.counts, self.sizes)
+
     def storage_noise(self, variances: Floats) -> Floats:
         """For each column, the variance that rounding its values can add, given its within-class variance."""
         mean_squares = self.counts @ self.means**2 / self.counts.sum() + variances
@@ -84,6 +111,20 @@ class ClassMoments:
             low=self.low[columns],
             high=self.high[columns],
             names=self.names and tuple(self.names[j] for j in columns),
+            observed=self.observed and self.observed.select(columns),
+        )
+
+    def widened(self, names: Names, n_added: int) -> "ClassMoments":
+        """The moments with more columns, which are empty."""
+        is_old = np.arange(self.n_features + n_added) < self.n_features
+        return replace(
+            self,
+            means=np.pad(self.means, [(0, 0), (0, n_added)]),
+            scatter=self.scatter.select(np.cumsum(is_old) - 1).stretched(is_old.astype(float)),
+            low=np.pad(self.low, (0, n_added), constant_values=np.inf),
+            high=np.pad(self.high, (0, n_added), constant_values=-np.inf),
+            names=names,
+            observed=self.observed and self.observed.widened(n_added),
         )
 
     def reduced_to(self, storage: Storage) -> "ClassMoments":
@@ -91,14 +132,6 @@ class ClassMoments:
         if self.scatter.storage is storage:
             return self
         return replace(self, scatter=self.scatter.reduced_to(storage))
-
-    def with_empty_columns_of(self, earlier: Sequence["ClassMoments"]) -> "ClassMoments":
-        """These merged moments, where a column that an earlier fit never saw stays empty.
-
-        That fit's rows have no values there, and are gone, so EM cannot supply them.
-        """
-        empty = np.any([_aligned(part, self).is_empty for part in earlier if len(part.classes)], axis=0)
-        return replace(self, low=np.where(empty, np.inf, self.low), high=np.where(empty, -np.inf, self.high))
 
     def relabelled(self, labels: Labels) -> "ClassMoments":
         """The same moments under new, distinct labels, sorted again."""
@@ -112,6 +145,7 @@ class ClassMoments:
             support=self.support[order],
             means=self.means[order],
             scatter=self.scatter.reordered(order),
+            observed=self.observed and self.observed.reordered(order),
         )
 
     def require_classes(self) -> None:
@@ -148,7 +182,7 @@ def merge(parts: Sequence[ClassMoments]) -> ClassMoments:
 
     Part i adds n_i (m_i - m)(m_i - m)' to the scatter, beside its own (Chan, Golub and LeVeque).
     """
-    parts = [_aligned(part, parts[0]) for part in parts]
+    parts = [aligned(part, parts[0]) for part in parts]
     parts = [part for part in parts if len(part.classes)] or parts[:1]
     if len(parts) == 1:
         return parts[0]
@@ -163,27 +197,26 @@ def merge(parts: Sequence[ClassMoments]) -> ClassMoments:
     pivots = np.empty((len(classes), parts[0].n_features))
     pivots[owners] = part_means
     shifts = np.zeros_like(pivots)
-    for part, where in zip(parts, positions):
+    for part, where in zip(parts, positions, strict=True):
         shifts[where] += (part.counts / counts[where])[:, None] * (part.means - pivots[where])
     offsets = (part_means - pivots[owners] - shifts[owners]) * np.sqrt(part_counts)[:, None]
     moved = offsets.any(axis=1)
 
     scatters = [part.scatter for part in parts]
-    lesser = (scatter.storage for scatter in scatters if scatter.storage is not ClassScatter)
-    between = WideScatter(len(classes), offsets[moved], owners[moved], next(lesser, ClassScatter))
+    between = WideScatter(len(classes), offsets[moved], owners[moved], least_storage(scatters))
     return ClassMoments(
         classes=classes,
         counts=counts,
         support=support,
         means=pivots + shifts,
-        scatter=add_scatters(list(zip(scatters, positions)), between, support.sum()),
+        scatter=add_scatters(list(zip(scatters, positions, strict=True)), between, support.sum()),
         low=np.min([part.low for part in parts], axis=0),
         high=np.max([part.high for part in parts], axis=0),
         names=parts[0].names,
     )
 
 
-def _aligned(part: ClassMoments, first: ClassMoments) -> ClassMoments:
+def aligned(part: ClassMoments, first: ClassMoments) -> ClassMoments:
     """`part` with its columns in the order of `first`."""
     if first.names is None or part.names is None or first.names == part.names:
         if part.n_features != first.n_features:

@@ -128,7 +128,7 @@ class Ellipsoids:
         z = np.where(missing, 0, values - linear.centre)
         log_dets, conditionals = self.factor.fill(z, gaps)
         distances = squared_norms(self.factor.whiten(z)) - 2 * linear.slopes @ z.T + linear.lengths[:, None]
-        for (rows, columns), conditional in zip(gaps, conditionals):
+        for (rows, columns), conditional in zip(gaps, conditionals, strict=True):
             for part in slices(len(rows), max(1, _GATHERED_SLOPES // (n_classes * columns.shape[1]))):
                 slopes = linear.slopes.T[columns[part]]
                 nearer = (slopes * (conditional[part] @ slopes)).sum(axis=1)

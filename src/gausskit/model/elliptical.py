@@ -9,6 +9,7 @@ import numpy as np
 from gausskit.data.blockwise import STREAMED_BLOCKS, Block, map_blocks
 from gausskit.data.rows import Rows
 from gausskit.linalg import pruning
+from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.centring import middle
 from gausskit.linalg.linear import LinearScores
 from gausskit.linalg.triangular import TriangularDistances
@@ -36,9 +37,11 @@ class EllipticalDensities(ClassDensities):
     def relative_log_prob(self, block: Block) -> Evidence:
         # Bad cells show up in the result, so clean rows pay for no search.
         log_likelihoods = self._of_complete_rows(block.values)
-        if self._are_finite(log_likelihoods):
+        # Their squares also show the scores so large that a temperature would make them overflow.
+        witnesses = log_likelihoods[self._witnesses].ravel(order="K")
+        if math.isfinite(witnesses @ witnesses):
             return Evidence(log_likelihoods)
-        odd = np.flatnonzero(~np.isfinite(log_likelihoods).all(axis=0))
+        odd = np.flatnonzero(~np.isfinite(squared_norms(log_likelihoods.T)))
         block.refuse_infinity(odd)
         seen = np.ones(len(block.values))
         log_likelihoods[:, odd], seen[odd] = self.careful_log_prob(block.values[odd])
@@ -56,15 +59,20 @@ class EllipticalDensities(ClassDensities):
     def _of_complete_rows(self, values: Floats) -> Floats:
         """The quickest log-likelihoods, up to a constant for each row. Any bad cell makes them non-finite."""
 
-    def _are_finite(self, log_likelihoods: Floats) -> bool:
-        return math.isfinite(log_likelihoods.sum())
+    @cached_property
+    def _witnesses(self) -> slice:
+        """The classes whose scores are sure to show any bad or enormous cell."""
+        return slice(None)
 
     def _within_reach(self, values: Floats) -> Floats:
         """Draw in the rows beyond `_FARTHEST`, keeping their direction and so their posteriors."""
         centre = middle(self.ellipsoids.means)
-        reach = _FARTHEST * self.deviations
-        excess = np.fmax.reduce(np.abs(values - centre) / reach, axis=1, keepdims=True)
-        return np.where(excess > 1, centre + (values - centre) / excess, values)
+        offsets = values - centre
+        # In two steps, since their number of standard deviations may itself overflow.
+        largest = np.fmax.reduce(np.abs(offsets), axis=1, keepdims=True)
+        directions = offsets / largest
+        reach = _FARTHEST / np.fmax.reduce(np.abs(directions) / self.deviations, axis=1, keepdims=True)
+        return np.where(largest > reach, centre + reach * directions, values)
 
 
 class LinearDensities(EllipticalDensities):
@@ -82,9 +90,18 @@ class LinearDensities(EllipticalDensities):
     def _of_complete_rows(self, values: Floats) -> Floats:
         return self._scores(values)
 
-    def _are_finite(self, log_likelihoods: Floats) -> bool:
-        # A bad cell spoils every class's score, and only those of remote classes overflow alone.
-        return super()._are_finite(log_likelihoods if self._scores.remote else log_likelihoods[0])
+    @cached_property
+    def _witnesses(self) -> slice:
+        # One class will do if it has a slope in every column, as a class at the centre has not.
+        sloped = np.flatnonzero(self._scores.slopes.all(axis=1))
+        return slice(sloped[0], sloped[0] + 1) if len(sloped) and not self._scores.remote else slice(None)
+
+    def careful_log_prob(self, values: Floats) -> Evidence:
+        evidence = super().careful_log_prob(values)
+        # Far out, the square of x would swallow the differences between the distances.
+        if (complete := ~np.isnan(values).any(axis=1)).any():
+            evidence.log_likelihoods[:, complete] = self._scores(self._within_reach(values[complete]))
+        return evidence
 
 
 class QuadraticDensities(EllipticalDensities):

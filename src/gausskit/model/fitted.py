@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gausskit.data.roster import Roster
 from gausskit.data.schema import Schema
 from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.model.calibration import Calibration
@@ -14,8 +15,9 @@ from gausskit.model.class_moments import ClassMoments
 from gausskit.model.classifier import BayesClassifier
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.recipe import TARGETS, Recipe
+from gausskit.model.thin_columns import thin_column_notes
 from gausskit.model.typicality import Typicality
-from gausskit.types import Floats
+from gausskit.types import Floats, Labels
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class SearchRecord:
 
     def columns(self) -> dict[str, Any]:
         """The table by column. Gaussian tails are infinite, and a singular setting's losses NaN."""
-        columns: dict[str, Any] = dict(zip(self.COLUMNS, self.table.T.copy()))
+        columns: dict[str, Any] = dict(zip(self.COLUMNS, self.table.T.copy(), strict=True))
         return columns | {"target": np.array(TARGETS)[columns["target"].astype(int)]}
 
 
@@ -67,6 +69,11 @@ class Fitted:
     search: SearchRecord | None = None
     calibration: Calibration | None = None
     em_notes: tuple[str, ...] = ()
+    """What EM assumed of rows that are now gone, which holds however many follow."""
+    reading_notes: tuple[str, ...] = ()
+    """What was left out or assumed in reading them."""
+    declared: Labels | None = None
+    """Classes that were announced, and are reported on even while they have no rows."""
     final: bool = True
     """False while more batches may come, and perhaps bring the classes that it lacks."""
 
@@ -78,6 +85,10 @@ class Fitted:
     def classifier(self) -> BayesClassifier:
         """What makes the predictions."""
         return self.model.classifier
+
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster.of(self.moments.classes, self.declared)
 
     @cached_property
     def canonical(self) -> CanonicalAxes:
@@ -94,4 +105,5 @@ class Fitted:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.em_notes + self.model.notes
+        """Every way in which the model departs from the maximum-likelihood one."""
+        return self.em_notes + thin_column_notes(self.moments, self.recipe) + self.model.notes

@@ -32,6 +32,6 @@ def expected_rows(model: Discriminant, block: Block, positions: Indices) -> Floa
     block.refuse_infinity(positions)
     values = block.values[positions]
     posteriors = model.rule.posteriors(model.densities.careful_log_prob(values))
-    terms = zip(posteriors, model.ellipsoids.means, model.ellipsoids.deviations(values))
+    terms = zip(posteriors, model.ellipsoids.means, model.ellipsoids.deviations(values), strict=True)
     expected = sum(p[:, None] * (mean + z) for p, mean, (z, _) in terms)
     return np.where(np.isnan(values), expected, values)

@@ -45,24 +45,18 @@ def covariances(model: Discriminant, columns: Indices | None = None) -> Floats:
 
 
 def linear_form(model: Discriminant) -> tuple[Floats, Floats]:
-    """Slopes and intercepts of the log-posteriors about the overall mean, or of the log-odds of two."""
+    """Slopes and intercepts of the log-posteriors about the overall mean."""
     rule = model.rule
     means = model.ellipsoids.means
     centre = rule.priors @ means
     slopes = model.covariances.factor.solve(means - centre) / rule.temperature
     intercepts = rule.log_priors[:, 0] + rule.offsets - np.einsum("kj,kj->k", slopes, (means + centre) / 2)
-    if len(slopes) == 2:
-        slopes = np.diff(slopes, axis=0)
-        intercepts = np.diff(intercepts)
     return pad(model, slopes), intercepts
 
 
 def decision_values(model: Discriminant, rows: Rows) -> Floats:
-    """The scores in scikit-learn's convention, which for a linear model is that of `linear_form`."""
+    """The (N, K) log-posteriors up to a constant, which for a linear model is that of `linear_form`."""
     classifier = model.classifier
-    if len(model.classes) == 2:
-        scores = classifier.per_class(rows, classifier.scores)
-        return scores[:, 1] - scores[:, 0]
     if not model.is_linear:
         return classifier.per_class(rows, classifier.scores)
     # The slopes of `linear_form` average to zero under the priors, which fixes each row's constant.
@@ -77,6 +71,12 @@ def decision_values(model: Discriminant, rows: Rows) -> Floats:
         return scores
 
     return classifier.per_class(rows, levelled)
+
+
+def log_odds(model: Discriminant, rows: Rows) -> Floats:
+    """Of the second of two classes."""
+    scores = model.classifier.per_class(rows, model.classifier.scores)
+    return scores[:, 1] - scores[:, 0]
 
 
 def set_aside(model: Discriminant) -> dict[Any, str]:

@@ -1,6 +1,7 @@
 """The settings that turn moments into a classifier."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, TypeAlias
@@ -11,6 +12,9 @@ from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter
 
 Target: TypeAlias = Literal["variance", "range"]
 TARGETS: tuple[Target, ...] = ("variance", "range")
+
+_BY_CLASS = ("priors", "costs", "offsets")
+"""The settings that a user's list, array or mapping holds. A recipe has a copy, as the user may change it."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,9 @@ class Recipe:
         for name, (accepts, wanted) in _RULES.items():
             if not accepts(value := getattr(self, name)):
                 raise ValueError(f"{name} must be {wanted}, not {value!r}.")
+        for name in _BY_CLASS:
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, deepcopy(value))
 
     @property
     def storage(self) -> Storage:

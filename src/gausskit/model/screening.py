@@ -96,7 +96,7 @@ def _screen_singular(family: CovarianceFamily, noise: Floats, flat: Mask) -> Scr
     dependent = np.zeros(len(flat), bool)
     scarce = moments.scatter.is_wide
     if moments.scatter.is_square:
-        found = _dependent_columns(family, noise, np.flatnonzero(~flat))
+        found = _dependent_columns(family, noise, _fullest_first(moments, np.flatnonzero(~flat)))
         scarce = found is None
         if found is not None:
             dependent[found.columns] = True
@@ -121,6 +121,13 @@ def _screen_singular(family: CovarianceFamily, noise: Floats, flat: Mask) -> Scr
         separating=_positions(separating),
         notes=_notes(moments, constant, redundant, separating),
     )
+
+
+def _fullest_first(moments: ClassMoments, columns: Indices) -> Indices:
+    """Of two copies the later is set aside, so it should be the one with more gaps."""
+    if moments.observed is None:
+        return columns
+    return columns[np.argsort(-moments.observed.shares[columns], kind="stable")]
 
 
 class _Dependent(NamedTuple):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gausskit.io.output import replace_file
 from gausskit.messages import plain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SIGNATURE = b"gausskit model "
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -43,8 +43,8 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
         file.write(digest.digest())
 
 
-def read_checked(path: str | os.PathLike[str]) -> tuple[bytes, memoryview]:
-    """The header and the body of a file that is a model file, not too new, and whole."""
+def read_checked(path: str | os.PathLike[str]) -> tuple[int, bytes, memoryview]:
+    """The format version, header and body of a file that is a model file, not too new, and whole."""
     with open(path, "rb") as file:
         first = file.readline(_LONGEST_FIRST_LINE)
         version = first.removeprefix(_SIGNATURE).strip()
@@ -64,7 +64,7 @@ def read_checked(path: str | os.PathLike[str]) -> tuple[bytes, memoryview]:
         raise ValueError(
             f"{path} is damaged or cut short: its checksum does not match. Copy or fit it again."
         )
-    return text, body
+    return int(version), text, body
 
 
 def unpack(text: bytes, body: memoryview) -> Contents:

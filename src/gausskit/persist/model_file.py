@@ -7,6 +7,8 @@ from typing import NamedTuple
 from gausskit.model.fitted import Fitted
 from gausskit.persist import container
 from gausskit.persist.container import Contents
+from gausskit.persist.discretion import without_rows
+from gausskit.persist.migrations import migrate
 from gausskit.persist.sections import SECTIONS, recipe_as_json
 
 
@@ -20,8 +22,9 @@ class Saved(NamedTuple):
 
 def save(path: str | os.PathLike[str], saved: Saved) -> None:
     contents = Contents({"estimator": saved.estimator, "n_components": saved.n_components}, {})
+    fitted = without_rows(saved.fitted)
     for part in fields(Fitted):
-        section = SECTIONS[part.name].write(getattr(saved.fitted, part.name))
+        section = SECTIONS[part.name].write(getattr(fitted, part.name))
         contents.header.update(section.header)
         contents.arrays.update(section.arrays)
     container.write(path, contents)
@@ -29,9 +32,9 @@ def save(path: str | os.PathLike[str], saved: Saved) -> None:
 
 def load(path: str | os.PathLike[str]) -> Saved:
     """Read a model file. Nothing in it is ever run."""
-    text, body = container.read_checked(path)
+    version, text, body = container.read_checked(path)
     try:
-        contents = container.unpack(text, body)
+        contents = migrate(container.unpack(text, body), version)
         fitted = Fitted(**{name: section.read(contents) for name, section in SECTIONS.items()})
         return Saved(fitted, contents.header["estimator"], contents.header["n_components"])
     except (KeyError, TypeError, ValueError) as error:

@@ -12,6 +12,7 @@ from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter
 from gausskit.model.calibration import Calibration
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.fitted import ErrorEstimate, SearchRecord
+from gausskit.model.observed import Observed
 from gausskit.model.recipe import Recipe
 from gausskit.persist.container import FORMAT_VERSION, Contents
 from gausskit.types import Labels, Names
@@ -28,12 +29,16 @@ class Section(NamedTuple):
 
 
 def _write_schema(schema: Schema) -> Contents:
-    return Contents({"columns": schema.names, "target": schema.target, "weights": schema.weights}, {})
+    named = {"target": schema.target, "weights": schema.weights, "unfilled": schema.unfilled}
+    return Contents({"columns": schema.names} | named, {})
 
 
 def _read_schema(file: Contents) -> Schema:
     schema = Schema.of_numbers(_read_names(file), len(file.arrays["low"]))
-    return replace(schema, target=file.header["target"], weights=file.header["weights"])
+    header = file.header
+    return replace(
+        schema, target=header["target"], weights=header["weights"], unfilled=tuple(header["unfilled"])
+    )
 
 
 def _read_names(file: Contents) -> Names:
@@ -58,6 +63,8 @@ def _write_moments(moments: ClassMoments) -> Contents:
     arrays["scatter"] = scatter.values
     if isinstance(scatter, WideScatter):
         arrays["owners"] = scatter.owners
+    if moments.observed is not None:
+        arrays |= {f"observed_{name}": values for name, values in moments.observed.arrays().items()}
     return Contents({"classes": _classes_as_json(moments.classes), "scatter": scatter.storage.name}, arrays)
 
 
@@ -68,10 +75,25 @@ def _classes_as_json(classes: Labels) -> dict[str, Any]:
     return {"dtype": classes.dtype.str, "values": values}
 
 
+def _classes_from_json(entry: dict[str, Any]) -> Labels:
+    return np.array(entry["values"], entry["dtype"])
+
+
 def _read_moments(file: Contents) -> ClassMoments:
-    classes = np.array(file.header["classes"]["values"], file.header["classes"]["dtype"])
-    arrays = {name: file.arrays[name] for name in _MOMENT_ARRAYS}
-    return ClassMoments(classes, scatter=_read_scatter(file, len(classes)), names=_read_names(file), **arrays)
+    classes = _classes_from_json(file.header["classes"])
+    return ClassMoments(
+        classes,
+        scatter=_read_scatter(file, len(classes)),
+        names=_read_names(file),
+        observed=_read_observed(file),
+        **{name: file.arrays[name] for name in _MOMENT_ARRAYS},
+    )
+
+
+def _read_observed(file: Contents) -> Observed | None:
+    if "observed_counts" not in file.arrays:
+        return None
+    return Observed(*(file.arrays[f"observed_{field.name}"] for field in fields(Observed)))
 
 
 def _read_scatter(file: Contents, n_classes: int) -> Scatter:
@@ -133,6 +155,8 @@ SECTIONS = {
     "search": _in_array("search", lambda record: record.table, SearchRecord),
     "calibration": _in_array("calibration", np.array, Calibration._make),
     "em_notes": _in_header("em_notes", list, tuple),
+    "reading_notes": _in_header("reading_notes", list, tuple),
+    "declared": _in_header("declared", _classes_as_json, _classes_from_json),
     "final": _in_header("final", bool, bool),
 }
 """By the name of the field of `Fitted`. Every field must have one, so that no part is lost in saving."""

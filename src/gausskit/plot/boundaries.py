@@ -56,7 +56,7 @@ def regions(
 
     ax = style.canvas(ax)
     masses = MASSES if len(classes) <= _FEW_CLASSES else ONE_MASS
-    extent = [outline(mean, matrix, masses[-1]) for mean, matrix in zip(means, matrices)]
+    extent = [outline(mean, matrix, masses[-1]) for mean, matrix in zip(means, matrices, strict=True)]
     if X is not None:
         drawn = Drawn.of(X, y, fitted.schema, moments.classes)
         drawn.scatter(ax, drawn.values[:, pair])

@@ -99,7 +99,7 @@ def mark_means(ax: Axes, means: Floats, classes: Sequence[Any]) -> Any:
         return ax.scatter(
             means[:, 0], means[:, 1], marker="X", s=90, color=style.INK, edgecolors="white", zorder=4
         )
-    for (x, y), label in zip(means, classes):
+    for (x, y), label in zip(means, classes, strict=True):
         look = style.OVERLAID | style.as_typed(label)
         ax.text(x, y, style.shown(label), color=style.INK, **look)
     return None

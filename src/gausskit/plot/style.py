@@ -1,11 +1,12 @@
 """Colours, markers, and text that shows as it was typed."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager, rcParams
+from matplotlib import font_manager, rc_context, rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
@@ -59,6 +60,12 @@ def refuse_crowd(n_classes: int) -> None:
         raise ValueError(f"A plot can show at most {MOST_CLASSES} classes, and there are {n_classes:,}.")
 
 
+def default_settings(changes: Any = ()) -> AbstractContextManager[Any]:
+    """For the pictures that gausskit saves itself. The user's own settings might need LaTeX, or hide them."""
+    defaults = {name: value for name, value in rcParamsDefault.items() if name != "backend"}
+    return rc_context(defaults | dict(changes))
+
+
 def canvas(ax: Axes | None, projection: str | None = None) -> Any:
     """The Axes given, or a new one."""
     if ax is None:
@@ -84,7 +91,10 @@ def as_typed(*labels: Any) -> dict[str, Any]:
 @cache
 def _fonts_for(characters: frozenset[str]) -> list[str]:
     def lacking(path: str, wanted: set[str]) -> set[str]:
-        font = FT2Font(path)
+        try:
+            font = FT2Font(path)
+        except (OSError, RuntimeError):  # matplotlib's list is a cache, so a font may be gone or damaged
+            return wanted
         return {char for char in wanted if not font.get_char_index(ord(char))}
 
     wanted = lacking(font_manager.findfont(font_manager.FontProperties()), set(characters))
@@ -107,7 +117,7 @@ def histogram_bins(n_values: int, least: int) -> int:
 
 
 def name_axes(ax: Axes, *names: Any) -> None:
-    for axis, name in zip((ax.xaxis, ax.yaxis), names):
+    for axis, name in zip((ax.xaxis, ax.yaxis)[: len(names)], names, strict=True):
         axis.set_label_text(shown(name), **as_typed(name))
 
 
@@ -127,5 +137,5 @@ def class_legend(ax: Axes, classes: Sequence[Any], *others: tuple[Any, str]) -> 
         legend = ax.legend(
             [handle for handle, _ in entries], [""] * len(entries), fontsize="small", loc="best"
         )
-        for text, (_, label) in zip(legend.get_texts(), entries):
+        for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
             text.set(text=label, **as_typed(label))

@@ -129,7 +129,7 @@ def _assumptions(analysis: Analysis) -> Iterator[Part]:
     yield findings.covariance_verdict(analysis)
     yield named("Box's test", _bare(analysis.box_m))
     yield findings.normality_verdict(analysis)
-    results = dict(zip(analysis.model.classes.tolist(), analysis.normality))
+    results = dict(zip(analysis.model.classes.tolist(), analysis.normality, strict=True))
     tests = {label: test for label, test in results.items() if isinstance(test, Table)}
     if tests:
         skewness, kurtosis, p = np.transpose([[*test["value"], test.pvalue] for test in tests.values()])

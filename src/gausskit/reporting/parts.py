@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-import matplotlib
 from matplotlib.figure import Figure
 
+from gausskit.plot.style import default_settings
 from gausskit.stats import Table
 from gausskit.validation.unavailable import Unavailable, attempt
 
@@ -39,7 +39,7 @@ def picture(name: str, caption: str, draw: Callable[..., Any]) -> Part:
 
     def render() -> Picture:
         buffer = io.BytesIO()
-        with warnings.catch_warnings(), matplotlib.rc_context(_SVG_SETTINGS):
+        with warnings.catch_warnings(), default_settings(_SVG_SETTINGS):
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             figure = Figure(figsize=_INCHES, layout="constrained")
             draw(ax=figure.add_subplot())

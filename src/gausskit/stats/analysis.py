@@ -10,7 +10,7 @@ import numpy as np
 from gausskit.data.batch import Batch
 from gausskit.data.sample import Sample, merge_samples, sample_capacity
 from gausskit.data.source import Source
-from gausskit.linalg.blocks import squared_norms
+from gausskit.data.spelling import typing_of
 from gausskit.linalg.scatter import ClassScatter, PooledScatter
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.typicality import Typicality
@@ -63,6 +63,10 @@ class Analysis:
                 f"A report takes at most {_MOST_CLASSES} classes, and there are {len(drawn.classes):,}. "
                 "Check that the target is not a measurement."
             )
+        if source.labels_are_text:
+            typing = typing_of(drawn.classes)
+            drawn = drawn.relabelled(typing(drawn.classes))
+            source = source.typed(typing)
         source = drawn.batch() if drawn.whole else source
         models = Comparison.of(source, drawn)
         repeated = 1 - len(models.sample.codes) / len(drawn.codes)
@@ -81,11 +85,9 @@ class Analysis:
     def variables(self) -> Table:
         """Each variable over all the classes."""
         moments = self.model.moments
-        within = moments.scatter.diagonals.sum(axis=0)
-        between = squared_norms((moments.means - moments.grand_mean).T * np.sqrt(moments.counts))
         figures = {
             "mean": moments.grand_mean,
-            "sd": np.sqrt((within + between) / moments.counts.sum()),
+            "sd": np.sqrt(moments.total_variances),
             "least": moments.low,
             "greatest": moments.high,
         }

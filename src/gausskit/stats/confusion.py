@@ -19,5 +19,7 @@ def by_class(card: Scorecard) -> Table:
 
 
 def confusion_matrix(card: Scorecard) -> Table:
-    predicted = {f"as {printable(label)}": column for label, column in zip(card.classes, card.confusion.T)}
+    predicted = {
+        f"as {printable(label)}": column for label, column in zip(card.classes, card.confusion.T, strict=True)
+    }
     return Table("Confusion matrix", {"true class": card.classes} | predicted)

@@ -10,11 +10,10 @@ import scipy
 
 from gausskit.data.batch import Batch
 from gausskit.data.source import Source
-from gausskit.fitting.tally import tally_of
+from gausskit.fitting.tally import estimate_moments
 from gausskit.gaussian import Gaussian, from_moments
 from gausskit.io.points import points_source
 from gausskit.linalg.blocks import add_up, slices
-from gausskit.linalg.scatter import PooledScatter
 from gausskit.messages import counted
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.recipe import Recipe
@@ -76,18 +75,17 @@ class Description:
     def of(cls, source: Source, level: float) -> "Description":
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level!r}.")
-        tally = tally_of(source, PooledScatter)
-        moments, notes = tally.settle(Recipe(), source)
+        moments, notes = estimate_moments(source, Recipe())
         moments.require_values()
         fitted = from_moments(moments, unbiased=False)
         n = moments.counts[0]
         if n < _TWO_ROWS:
             raise ValueError("Inference needs two rows or more, where weights count as rows.")
-        if not tally.n_incomplete:
+        if moments.observed is None:
             return cls(moments, level, np.full(moments.n_features, n), -n * fitted.entropy(), notes)
-        sums = source.reduce(partial(_observed_and_likelihood, fitted), add_up)
-        note = f"Cells are missing in {counted(tally.n_incomplete, 'row')}, so intervals are approximate."
-        return cls(moments, level, sums[:-1], float(sums[-1]), (*notes, note))
+        n_incomplete, log_likelihood = source.reduce(partial(_incomplete_and_likelihood, fitted), add_up)
+        note = f"Cells are missing in {counted(n_incomplete, 'row')}, so intervals are approximate."
+        return cls(moments, level, moments.observed.counts[0], float(log_likelihood), (*notes, note))
 
     @property
     def n(self) -> float:
@@ -215,12 +213,12 @@ class Description:
         return Region(self.unbiased, self.level, (own_variance + 1 / n) * (n - 1) * d / (n - d), n - d)
 
 
-def _observed_and_likelihood(gaussian: Gaussian, batch: Batch) -> Floats:
-    """The weight of each column's observed cells, followed by the log-likelihood of those cells."""
+def _incomplete_and_likelihood(gaussian: Gaussian, batch: Batch) -> Floats:
+    """How many rows have a missing cell, and the log-likelihood of the observed cells."""
     weights = batch.frequencies
-    sums = np.zeros(batch.rows.shape[1] + 1)
-    for span in slices(len(weights), _BLOCKS_AT_A_TIME * batch.rows.block_rows(len(sums))):
+    sums = np.zeros(2)
+    for span in slices(len(weights), _BLOCKS_AT_A_TIME * batch.rows.block_rows(batch.rows.shape[1])):
         rows = span.start + np.flatnonzero(weights[span])
         values = batch.rows.take(rows)
-        sums += weights[rows] @ np.column_stack([~np.isnan(values), gaussian.logpdf(values)])
+        sums += np.isnan(values).any(axis=1).sum(), weights[rows] @ gaussian.logpdf(values)
     return sums

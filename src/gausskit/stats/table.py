@@ -67,20 +67,25 @@ class Table:
         for cells, numeric in self._cells():
             width = max(map(_width, cells))
             gaps = [" " * (width - _width(cell)) for cell in cells]
-            padded.append([gap + cell if numeric else cell + gap for cell, gap in zip(cells, gaps)])
-        head, *body = ("  ".join(row) for row in zip(*padded))
+            padded.append(
+                [gap + cell if numeric else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
+            )
+        head, *body = ("  ".join(row) for row in zip(*padded, strict=True))
         lines = [self.title, head, "-" * _width(head), *body, *self.notes]
         return "\n".join(printable(line).rstrip() for line in lines)
 
     def _repr_html_(self) -> str:
-        columns, numeric = zip(*self._cells())
+        columns, numeric = zip(*self._cells(), strict=True)
         sides = ["right" if right else "left" for right in numeric]
 
         def row(tag: str, cells: Iterable[str]) -> str:
-            marked = (f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for c, s in zip(cells, sides))
+            marked = (
+                f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>'
+                for c, s in zip(cells, sides, strict=True)
+            )
             return f"<tr>{''.join(marked)}</tr>"
 
-        head, *body = zip(*columns)
+        head, *body = zip(*columns, strict=True)
         notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in self.notes)
         return (
             f"<table><caption>{escape(self.title)}</caption><thead>{row('th', head)}</thead>"
@@ -93,9 +98,19 @@ class Table:
         for position, (name, values) in enumerate(self.columns.items()):
             numeric = position > 0 and np.asarray(values).dtype.kind in "fiu"
             if numeric:
-                values = map(p_value, values) if name == "p" else _numbers(values, name not in _MIXED_KINDS)
+                values = self._written(name, values)
             result.append(([printable(cell) for cell in (name, *values)], numeric))
         return result
+
+    def _written(self, name: str, values: Iterable[Any]) -> list[str]:
+        return list(map(p_value, values)) if name == "p" else _numbers(values, name not in _MIXED_KINDS)
+
+
+class Matrix(Table):
+    """A table whose columns have the user's names, which say nothing of how to print them."""
+
+    def _written(self, name: str, values: Iterable[Any]) -> list[str]:
+        return _numbers(values, aligned=True)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

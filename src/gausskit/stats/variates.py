@@ -61,5 +61,5 @@ def _deviations(study: Study) -> Floats:
 
 
 def _by_variable(title: str, study: Study, matrix: Floats) -> Table:
-    variates = dict(zip(variate_names(matrix.shape[1]), matrix.T))
+    variates = dict(zip(variate_names(matrix.shape[1]), matrix.T, strict=True))
     return Table(title, {"variable": study.variables} | variates, study.notes)

@@ -10,11 +10,12 @@ from gausskit.data.batch import Batch
 from gausskit.data.sample import Sample
 from gausskit.fitting.accumulate import accumulate
 from gausskit.fitting.em import expected_moments
-from gausskit.fitting.em_start import observed_mean
+from gausskit.model.observed import Observed, merge_observed
 from gausskit.model.recipe import Recipe
 from gausskit.model.regularisation import regularise
 from gausskit.model.screening import screen_columns
-from gausskit.types import Floats
+from gausskit.model.thin_columns import ThinColumns
+from gausskit.types import Floats, Mask
 
 _LEAST_LEAK = 0.01
 """Missing cells in a row, over the number of rows. Below this, the leak is lost in the sampling error."""
@@ -32,10 +33,27 @@ def blindly_filled(batch: Batch, n_in_all: int) -> Batch | None:
     missing = np.isnan(values)
     if missing[:, ~missing.all(axis=0)].sum() / n_rows < _LEAST_LEAK * n_in_all:
         return None
-    expected = np.tile(np.nan_to_num(observed_mean(values)), (n_rows, 1))
+    sound = _sound_columns(batch)
+    # Filled, a thin column would pass for one with a tiny variance.
+    values = np.where(sound, values, 0)
+    expected = np.tile(Observed.of_one_class(values, np.ones(n_rows)).means, (n_rows, 1))
     if n_features < n_rows:
-        _regress(Batch.unlabelled(batch.rows, batch.weights), expected)
-    return batch.with_values(np.where(missing, expected, values))
+        _regress(Batch.unlabelled(batch.with_values(values).rows, batch.weights), expected)
+    return batch.with_values(np.where(missing & sound, expected, values))
+
+
+def _sound_columns(batch: Batch) -> Mask:
+    """Those that are neither empty nor thin or, if none of them varies, all that have values."""
+    n_rows, n_features = batch.rows.shape
+    values = batch.rows.view()
+    weights = batch.frequencies
+    members = [(batch.codes == code) & (weights > 0) for code in np.unique(batch.codes[weights > 0])]
+    parts = [
+        (Observed.of_one_class(values[own], weights[own]), np.array([k])) for k, own in enumerate(members)
+    ]
+    thin = ThinColumns(merge_observed(parts, len(parts)), correlated=n_features < n_rows, shared=True)
+    sound = thin.has_values & (thin.shortfall == 0)
+    return sound if thin.observed.squares[:, sound].any() else thin.has_values
 
 
 def _regress(one_class: Batch, expected: Floats) -> None:

@@ -127,7 +127,7 @@ def _centre(mass: Any, shares: Floats) -> Setting:
     mass = mass[target] / by_target[target]
     share, shrinkage, heaviness = (
         np.interp((mass * positions).sum().round(1), np.arange(len(values)), values)
-        for positions, values in zip(np.indices(mass.shape), (shares, SHRINKAGES, HEAVINESS))
+        for positions, values in zip(np.indices(mass.shape), (shares, SHRINKAGES, HEAVINESS), strict=True)
     )
     return Setting(TARGETS[target], float(share), rounded(shrinkage), float(heaviness))
 
@@ -146,7 +146,9 @@ def _recipe(search: Search, chosen: _Scored, base: Recipe) -> Recipe:
     # Offsets have to pay for their parameters, by Akaike's criterion.
     if ((tempered.log_loss - chosen.shifted.log_loss) @ search.trial.weights)[0] > len(classes) - 1:
         tempered = chosen.shifted
-        offsets = dict(zip(classes.tolist(), tempered.offsets[0].round(_OFFSET_DECIMALS).tolist()))
+        offsets = dict(
+            zip(classes.tolist(), tempered.offsets[0].round(_OFFSET_DECIMALS).tolist(), strict=True)
+        )
     return replace(
         base,
         pooling=float(search.pooling(chosen.setting.share)[0]),

@@ -54,7 +54,7 @@ def without_duplicates(drawn: Sample) -> DistinctRows:
 def _joined(sample: Sample) -> Sample:
     """The first of each set of identical rows, with the weight of them all."""
     firsts: dict[tuple[int, int], int] = {}
-    marks = zip(sample.codes.tolist(), (hash(row.tobytes()) for row in sample.values))
+    marks = zip(sample.codes.tolist(), (hash(row.tobytes()) for row in sample.values), strict=True)
     originals = np.array([firsts.setdefault(mark, row) for row, mark in enumerate(marks)])
     n_duplicates = len(originals) - len(firsts)
     if not n_duplicates:

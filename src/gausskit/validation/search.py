@@ -86,7 +86,7 @@ class Search:
         many_scores = scores_per_shrinkage * len(SHRINKAGES) >= _THREADED_SCORES
         by_pair = parallel_map(score, pairs, worthwhile=many_scores or self.values.size >= _THREADED_CELLS)
         parts = [part for found in by_pair for part in found]
-        return Tempered(*map(np.concatenate, zip(*parts)))
+        return Tempered(*map(np.concatenate, zip(*parts, strict=True)))
 
     def pooling(self, share: float) -> Floats:
         return pooling_of(share, len(self.moments.classes))

@@ -8,7 +8,7 @@ from gausskit.data.sample import Sample
 from gausskit.data.source import Source
 from gausskit.fitting.method import Method
 from gausskit.fitting.tally import Tally
-from gausskit.linalg.scatter import PooledScatter
+from gausskit.linalg.scatter import PooledScatter, Storage
 from gausskit.model.fitted import Fitted
 from gausskit.model.recipe import Recipe
 from gausskit.validation import budget
@@ -24,10 +24,10 @@ _PILOT_POOLING = 0.2
 class Tuning(Method):
     """Of its recipe, only the priors and costs are kept. Its tally has a sample of rows to hold out."""
 
-    def fit(self, source: Source) -> Fitted:
-        return self.conclude(source.numbered().reduce(self.tally, self.merge), source)
+    def tally_all(self, source: Source, storage: Storage, rows_before: int) -> Tally:
+        return super().tally_all(source.numbered(), storage, rows_before)
 
-    def tally(self, batch: Batch, earlier: Tally | None = None, rows_before: int = 0) -> Tally:
+    def tally(self, batch: Batch, storage: Storage, rows_before: int) -> Tally:
         features = self.features.apply(batch)
         n_rows, n_features = features.rows.shape
         storage = budget.storage(batch.n_classes_present, min(n_rows, n_features))
@@ -37,8 +37,8 @@ class Tuning(Method):
     def merge(self, parts: Sequence[Tally]) -> Tally:
         tally = super().merge(parts)
         moments = tally.moments
-        side = min(int(moments.support.sum()), moments.n_features)
-        if budget.storage(len(moments.classes), side) is PooledScatter:
+        support = sum(part.support.sum() for part in (moments, *tally.earlier))
+        if budget.storage(len(tally.classes), min(int(support), moments.n_features)) is PooledScatter:
             return replace(tally, moments=moments.reduced_to(PooledScatter))
         return tally
 
@@ -60,7 +60,7 @@ class Tuning(Method):
         if not tally.sample.offered:
             tally.moments.require_classes()  # with no rows, this raises the usual error
         sample, copies, needs_own_fit = without_duplicates(tally.sample)
-        if tally.n_incomplete and (filled := blindly_filled(sample.batch(), sample.offered)) is not None:
+        if tally.has_gaps and (filled := blindly_filled(sample.batch(), sample.offered)) is not None:
             sample = replace(sample.standing_alone(), kept=filled)
             needs_own_fit = True
         if needs_own_fit:

@@ -110,6 +110,11 @@ class NumberFormat:
         return values.rechunk()
 
 
+def is_missing_mark(cell: str) -> bool:
+    """Whether the cell would be missing in a column of numbers."""
+    return cell.lower() in _MISSING
+
+
 def as_text(column: pl.Series) -> pl.Series:
     """Return a column of any type as text without outer space, null where it is empty."""
     text = _as_string(column)

@@ -24,7 +24,7 @@ from gausskit.io.advice import Message, ReadError, Remedy
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.header import Row
 from gausskit.io.tables.layout import find_layout
-from gausskit.io.tables.reader import Cells, ReadOptions
+from gausskit.io.tables.reader import Cells, Reader, ReadOptions
 from gausskit.io.tables.separator import find_separator
 
 _PIECE = 1 << 16
@@ -40,7 +40,7 @@ _GZIP_SIGNATURE = b"\x1f\x8b"
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-class DelimitedText:
+class DelimitedText(Reader):
     unit = "line"
 
     def __init__(self, path: str, options: ReadOptions) -> None:
@@ -93,6 +93,18 @@ class DelimitedText:
                 yield Cells(
                     {column: series[column] for column in columns}, places, file.tell() / total, skipped
                 )
+
+    def quoting(self, column: int, places: Sequence[int]) -> set[bool]:
+        separator = re.escape(self._separator)
+        cell = re.compile(rf' *(?:(")(?:[^"]|"")*" *?|[^{separator}]*)(?:{separator}|$)')
+        wanted = set(places)
+        found: set[bool] = set()
+        with self._open() as (text, _):
+            for number, line in enumerate(islice(text, places[-1]), 1):
+                if number in wanted:
+                    quotes = cell.findall(line.strip("\n").removeprefix(_BYTE_ORDER_MARK))
+                    found.update(map(bool, quotes[column : column + 1]))
+        return found
 
     @contextmanager
     def _open(self) -> Iterator[tuple[TextIO, BinaryIO]]:

@@ -23,6 +23,7 @@ class Layout:
     has_header: bool
     start: int  # how many rows lie above the data
     notes: tuple[Message, ...]
+    saved_index: tuple[str, ...] = ()  # the columns that the file itself says are row names
 
     def frame(self, rows: Iterable[tuple[int, Row]], unit: str) -> tuple[pl.DataFrame, list[int]]:
         """Put numbered rows in a frame without the empty ones; return it with the numbers of its rows."""

@@ -3,16 +3,17 @@
 import math
 import os
 import shutil
+import sys
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import polars as pl
 
 from gausskit.io.advice import Message, ReadError
-from gausskit.io.output import discard_temporaries, temporaries
+from gausskit.io.output import OPEN_DESCRIPTORS, discard_temporaries, temporaries
 from gausskit.io.tables.cells import as_text
 from gausskit.io.tables.delimited import DelimitedText
 from gausskit.io.tables.headings import find_headings
@@ -21,8 +22,15 @@ from gausskit.io.tables.reader import Cells, Reader, ReadOptions
 from gausskit.io.tables.roles import Stretch
 from gausskit.io.tables.workbook import Workbook
 
+STDIN = "/dev/stdin"
+
 _PARQUET_SIGNATURE = b"PAR1\x15"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def can_be_reopened(name: str) -> bool:
+    """On macOS, a file that is opened through a descriptor goes on from where the last reader stopped."""
+    return os.path.isfile(name) and not name.startswith(OPEN_DESCRIPTORS)
 
 
 class TableFile:
@@ -30,7 +38,7 @@ class TableFile:
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = name
-        path = os.path.abspath(name) if os.path.isfile(name) else self._spool()
+        path = os.path.abspath(name) if can_be_reopened(name) else self._spool()
         self.size = os.path.getsize(path)
         with open(path, "rb") as file:
             signature = file.read(len(_PARQUET_SIGNATURE))
@@ -75,7 +83,10 @@ class TableFile:
 
     def _spool(self) -> str:
         """Copy a pipe, which can be read only once, to a file that lasts as long as this object."""
-        with open(self.name, "rb") as pipe, tempfile.NamedTemporaryFile(delete=False) as spool:
+        with (
+            nullcontext(sys.stdin.buffer) if self.name == STDIN else open(self.name, "rb") as pipe,
+            tempfile.NamedTemporaryFile(delete=False) as spool,
+        ):
             temporaries.add(spool.name)
             weakref.finalize(self, discard_temporaries, spool.name)
             shutil.copyfileobj(pipe, spool)

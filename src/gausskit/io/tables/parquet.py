@@ -6,9 +6,10 @@ from contextlib import contextmanager
 
 import polars as pl
 
+from gausskit.io.saved_index import index_columns
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import Layout, distinct_names
-from gausskit.io.tables.reader import Cells, ReadOptions
+from gausskit.io.tables.reader import Cells, Reader, ReadOptions
 
 _COLUMNS_AT_ONCE = 4
 _MOST_READS = 10
@@ -19,15 +20,19 @@ _LEAST_COUNTED_COLUMNS = 2
 """A slice of one column is no longer than one of two, since each row also costs memory downstream."""
 
 
-class Parquet:
+class Parquet(Reader):
     unit = "row"
 
     def __init__(self, path: str, options: ReadOptions) -> None:
         with _readable():
             self._scan = pl.scan_parquet(os.path.abspath(path), glob=False, hive_partitioning=False)
-            names, notes = distinct_names(self._scan.collect_schema().names())
+            stored = self._scan.collect_schema().names()
+            with open(path, "rb") as file:
+                index = index_columns(stored, pl.read_parquet_metadata(file).get("pandas"))
             self._height: int = self._scan.select(pl.len()).collect().item()
-        self.layout = Layout(names, has_header=True, start=0, notes=tuple(notes))
+        names, notes = distinct_names(stored)
+        saved_index = tuple(names[stored.index(name)] for name in index)
+        self.layout = Layout(names, has_header=True, start=0, notes=tuple(notes), saved_index=saved_index)
         self.number_format = options.number_format or NumberFormat()
 
     def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Cells]:
@@ -40,7 +45,7 @@ class Parquet:
                 series = [column for scan in scans for column in scan.slice(start, step).collect()]
             stop = min(start + step, self._height)
             # Without names, since polars takes "*" and "^a$" for patterns.
-            cells = {position: column.alias("") for position, column in zip(columns, series)}
+            cells = {position: column.alias("") for position, column in zip(columns, series, strict=True)}
             yield Cells(cells, range(start + 1, stop + 1), stop / self._height)
 
 

@@ -41,3 +41,7 @@ class Reader(Protocol):
 
     def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Cells]:
         """Yield `columns` from about `size` bytes at a time; only `numeric` ones may lose their spelling."""
+
+    def quoting(self, column: int, places: Sequence[int]) -> set[bool]:
+        """Whether a column's cells at these places, in rising order, are in quotes. Only text has any."""
+        return set()

@@ -27,13 +27,6 @@ _QUANTITY = r"""(?ix)^(
     | -?\d+[.,]\d+\s?\D{0,6} | -?\d+\s\D{1,3} | -?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?
 )$"""
 
-_REASONS = {
-    Role.ROW_NUMBER: "row numbers",
-    Role.IDENTIFIER: "identifiers",
-    Role.TEXT: "text, not numbers",
-    Role.EMPTY: "no values",
-}
-
 _LEAST_IDENTIFIERS = 3
 """Two different values may be a flag, such as has_id."""
 
@@ -65,7 +58,7 @@ def find_roles(head: Iterable[Stretch], survey: Survey, *, has_header: bool) -> 
     unsettled = []
     counting = []
     for name, cells, values, _ in head:
-        roles[name] = _role(cells, values)
+        roles[name] = role_of(cells, values)
         if roles[name] is not Role.NUMBER:
             if as_text(cells).filter(np.isinf(values)).n_unique() <= 1:  # empty so far, or "not measured"
                 unsettled.append(name)
@@ -83,11 +76,7 @@ def find_roles(head: Iterable[Stretch], survey: Survey, *, has_header: bool) -> 
     _settle(roles, unsettled, survey)
 
     schema = Schema(tuple(roles), tuple(roles.values()))
-    facts = [
-        f"Left out {word_list(names)}: {reason}"
-        for role, reason in _REASONS.items()
-        if (names := schema.having(role))
-    ]
+    facts = [role.note(names) for role in Role if role is not Role.NUMBER and (names := schema.having(role))]
     if counting:
         facts.append(f"Kept {word_list(counting)}, which counts up like a row number")
     return schema, [Message(fact, Remedy.COLUMNS) for fact in facts]
@@ -105,7 +94,7 @@ def _could_identify(values: np.ndarray) -> bool:
     )
 
 
-def _role(cells: pl.Series, values: np.ndarray) -> Role:
+def role_of(cells: pl.Series, values: np.ndarray) -> Role:
     """A column holds numbers if at least half of the cells that are not missing do."""
     numbers = int(np.isfinite(values).sum())
     words = int(np.isinf(values).sum())
@@ -130,6 +119,6 @@ def _settle(roles: dict[str, Role], names: Sequence[str], survey: Survey) -> Non
                 roles[name] = Role.NUMBER
             last[name] = values[-1]
         elif roles[name] is Role.EMPTY or (roles[name] is Role.TEXT and np.isfinite(values).any()):
-            roles[name] = _role(cells, values)
+            roles[name] = role_of(cells, values)
         if roles[name] is Role.NUMBER and all(roles[other] is Role.NUMBER for other in names):
             return

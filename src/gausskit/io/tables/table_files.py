@@ -10,11 +10,14 @@ import polars as pl
 
 from gausskit.data.schema import Role
 from gausskit.io.advice import Message, ReadError, Remedy
+from gausskit.io.saved_index import index_note
 from gausskit.io.tables.cells import as_text
 from gausskit.io.tables.headings import unmatched
+from gausskit.io.tables.label_column import LabelColumn
 from gausskit.io.tables.one_file import TableFile
 from gausskit.io.tables.reader import BATCH_BYTES, ReadOptions
 from gausskit.io.tables.roles import Stretch, find_roles
+from gausskit.io.tables.totals import RunningTotals
 from gausskit.io.tables.workbook import Workbook
 from gausskit.messages import counted, word_list
 
@@ -30,13 +33,15 @@ class Chunk:
     numbers: pl.DataFrame  # Float64, null for a missing cell
     texts: pl.DataFrame  # String, null for an empty cell
     done: float  # the share of all input read so far
+    file_name: str
 
 
 class TableFiles:
     """CSV (also gzipped), Parquet or Excel files, read in order and as often as needed.
 
-    `names` and `has_header` describe the first file. `notes` gathers what the user should know of how the
-    files were read. A mistake in a file raises a ValueError that says where it is and how to mend it.
+    `names` and `has_header` describe the first file. `measurements` finds the `unfilled` columns, which
+    have no values. `notes` gathers what the user should know of how the files were read. A mistake in a file
+    raises a ValueError that says where it is and how to mend it.
     """
 
     def __init__(self, paths: Sequence[str | os.PathLike[str]], options: ReadOptions | None = None) -> None:
@@ -46,10 +51,11 @@ class TableFiles:
         self.names: tuple[str, ...] = self._files[0].reader.layout.names
         self.has_header: bool = self._files[0].reader.layout.has_header
         self.notes: list[Message] = []
+        self.unfilled: tuple[str, ...] = ()
         self._is_part = False
         for file in self._files:
             prefix = f"{file.name}: " if len(paths) > 1 else ""
-            self._add_notes(note.after(prefix) for note in file.reader.layout.notes)
+            self.add_notes(note.after(prefix) for note in file.reader.layout.notes)
             if extra := unmatched(file.reader.layout.names, self.names):
                 self.note(f"{prefix}Left out {word_list(extra)}, which the first file lacks.")
 
@@ -58,21 +64,38 @@ class TableFiles:
         return any(isinstance(file.reader, Workbook) for file in self._files)
 
     def note(self, sentence: str) -> None:
-        self._add_notes([Message(sentence)])
+        self.add_notes([Message(sentence)])
 
     def measurements(self, exclude: Sequence[str] = ()) -> list[str]:
         """Return the columns that hold measurements, other than `exclude`, and note those left out."""
         excluded = {self._files[0].find([name])[0] for name in exclude}
         names = [name for position, name in enumerate(self.names) if position not in excluded]
+        saved = {name for file in self._files for name in file.reader.layout.saved_index}
+        if index := [name for name in names if name in saved]:
+            self.add_notes([Message(index_note(index), Remedy.COLUMNS)])
+            names = [name for name in names if name not in saved]
         notes: list[Message] = []
         if names:
             schema, notes = find_roles(self._head(names), self._survey, has_header=self.has_header)
-            self._add_notes(notes)
+            self.add_notes(notes)
+            self.unfilled = tuple(schema.having(Role.EMPTY))
             if numbers := schema.having(Role.NUMBER):
                 return numbers
         if len(self.names) == 1:
             notes.append(Message("If it has more than one column", Remedy.SEPARATOR))
         raise ReadError(Message(f"{self._files[0].name} has no columns of numbers to use."), *notes)
+
+    def holding_numbers(self, names: Sequence[str]) -> list[str]:
+        """Those of these columns that every file has, and that hold measurements."""
+        for file in self._files:
+            names = [name for name in names if not unmatched([name], file.reader.layout.names)]
+        if not names:
+            return []
+        schema, _ = find_roles(self._head(names), self._survey, has_header=self.has_header)
+        return schema.having(Role.NUMBER)
+
+    def label_column(self, target: str) -> LabelColumn:
+        return LabelColumn(target, self._files)
 
     def read(self, numbers: Sequence[str], texts: Sequence[str] = ()) -> Iterator[Chunk]:
         """Yield the rows of all files in order. Each file's columns are found as by `match_name`."""
@@ -81,17 +104,22 @@ class TableFiles:
         total = sum(file.size for file in self._files)
         before = 0
         empty = True
-        for file, (number_columns, text_columns) in zip(self._files, positions):
+        for file, (number_columns, text_columns) in zip(self._files, positions, strict=True):
             columns = sorted({*number_columns, *text_columns})
             skipped = 0
+            totals = RunningTotals()
             for batch in file.batches(columns, set(number_columns) - set(text_columns), BATCH_BYTES):
                 empty = False
                 skipped += batch.skipped
-                yield Chunk(
-                    _frame(numbers, file.numbers(batch, number_columns)),
-                    _frame(texts, [as_text(batch.columns[column]) for column in text_columns]),
-                    (before + batch.done * file.size) / total,
-                )
+                values = _frame(numbers, file.numbers(batch, number_columns))
+                words = _frame(texts, [as_text(batch.columns[column]) for column in text_columns])
+                if totals.end_with_total(values):
+                    self.note(
+                        f"Skipped {file.reader.unit} {batch.places[-1]} of {file.name}: it holds totals."
+                    )
+                    values = values[:-1]
+                    words = words[:-1]
+                yield Chunk(values, words, (before + batch.done * file.size) / total, file.name)
             before += file.size
             if skipped:
                 self.note(f"Skipped {counted(skipped, 'row')} of {file.name} with every cell empty.")
@@ -101,7 +129,7 @@ class TableFiles:
     def split(self) -> list["TableFiles"]:
         """A table for each file. One of them may have no rows."""
         parts = [copy.copy(self) for _ in self._files]
-        for part, file in zip(parts, self._files):
+        for part, file in zip(parts, self._files, strict=True):
             part._files = [file]
             part._is_part = True
         return parts
@@ -124,7 +152,7 @@ class TableFiles:
                 for stretches in file.stretches(present, BATCH_BYTES):
                     yield from stretches
 
-    def _add_notes(self, notes: Iterable[Message]) -> None:
+    def add_notes(self, notes: Iterable[Message]) -> None:
         self.notes += [note for note in notes if note not in self.notes]
 
     def _no_rows(self) -> ValueError:
@@ -132,4 +160,4 @@ class TableFiles:
 
 
 def _frame(names: Sequence[str], columns: Sequence[pl.Series]) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(names, columns)))
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))

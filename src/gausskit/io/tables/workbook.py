@@ -7,7 +7,7 @@ from gausskit.io.advice import Message, Remedy
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.headings import match_name
 from gausskit.io.tables.layout import find_layout
-from gausskit.io.tables.reader import Cells, ReadOptions
+from gausskit.io.tables.reader import Cells, Reader, ReadOptions
 from gausskit.messages import word_list
 
 _HEAD_ROWS = 1000
@@ -20,7 +20,7 @@ _COVER_SHEET_ROWS = 2
 """A cover sheet may have this many rows with a number, such as a date and a version."""
 
 
-class Workbook:
+class Workbook(Reader):
     unit = "row"
 
     def __init__(self, path: str, options: ReadOptions) -> None:

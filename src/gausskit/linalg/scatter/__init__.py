@@ -1,6 +1,6 @@
 """The centred scatter W_k = sum (x - m_k)(x - m_k)', with a class for each way of storing it."""
 
-from gausskit.linalg.scatter.dense import ClassScatter, PooledScatter
+from gausskit.linalg.scatter.dense import ClassScatter, PooledScatter, least_storage
 from gausskit.linalg.scatter.diagonal import DiagonalScatter
 from gausskit.linalg.scatter.interface import Frame, Scatter, Storage
 from gausskit.linalg.scatter.matrices import MatrixScatter, Run
@@ -18,4 +18,5 @@ __all__ = [
     "Storage",
     "WideScatter",
     "add_scatters",
+    "least_storage",
 ]

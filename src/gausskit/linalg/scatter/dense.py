@@ -9,7 +9,7 @@ import numpy as np
 from gausskit.linalg.blocks import outer_products, squared_norms
 from gausskit.linalg.factor import DenseFactor
 from gausskit.linalg.rank import solver_noise
-from gausskit.linalg.scatter.interface import Storage
+from gausskit.linalg.scatter.interface import Scatter, Storage
 from gausskit.linalg.scatter.matrices import MatrixScatter, Run
 from gausskit.linalg.spectrum import DenseSpectrum
 from gausskit.types import Floats, Indices
@@ -128,3 +128,8 @@ class PooledScatter(_SquareScatter):
 
     def plus_diagonals(self, added: Floats) -> Self:
         return super().plus_diagonals(added.sum(axis=0))
+
+
+def least_storage(scatters: Sequence[Scatter]) -> Storage:
+    """The storage of a sum of these scatters, which can keep no more than any of them."""
+    return next((each.storage for each in scatters if each.storage is not ClassScatter), ClassScatter)

@@ -105,7 +105,7 @@ class MatrixScatter(Scatter):
     def from_products(cls, products: Sequence[Floats], excess: Floats) -> Self:
         """The scatter whose slots hold `products`, less the outer product of each class's `excess`."""
         values = cls.outer(excess)
-        for product, value in zip(products, values):
+        for product, value in zip(products, values, strict=True):
             np.subtract(product, value, out=value)
         return cls(len(excess), values)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -82,10 +82,23 @@ class WideScatter(Scatter):
         _, lengths, axes = np.linalg.svd(self.values / scale, full_matrices=False)
         return lengths, axes
 
+    def on_principal_axes(self) -> Self:
+        """The scatter with each class's rows rotated onto its principal axes.
+
+        They give the same W_k and follow from it alone, so they tell no more of the data than it does.
+        """
+        lengths = np.sqrt(self.diagonals.sum(axis=0))
+        scale = np.where(lengths > 0, lengths, 1)
+        rotated = np.empty_like(self.values)
+        for k in np.unique(self.owners):
+            rows = self.values[self.owners == k]
+            _, vectors = np.linalg.eigh(_gram(rows, scale))
+            rotated[self.owners == k] = vectors.T @ rows
+        return replace(self, values=rotated)
+
     def frame(self, scale: Floats) -> "ProjectedFrame":
         rows = self.values
-        gram = sum(outer_products((rows[:, part] / scale[part]).T) for part in _column_blocks(rows))
-        values, vectors = np.linalg.eigh(gram)
+        values, vectors = np.linalg.eigh(_gram(rows, scale))
         # Each entry sums over every column, so the largest eigenvalue sets the scale of the rounding.
         real = values > RESOLUTION * values[-1]
         lengths = np.sqrt(values[real])
@@ -127,6 +140,10 @@ def add_scatters(parts: Sequence[tuple[Scatter, Indices]], extra: WideScatter, n
     rows = np.concatenate([*(part.values for part, _ in wide), extra.values])
     owners = np.concatenate([*(positions[part.owners] for part, positions in wide), extra.owners])
     return WideScatter(extra.n_classes, rows, owners, storage)
+
+
+def _gram(rows: Floats, scale: Floats) -> Any:
+    return sum(outer_products((rows[:, part] / scale[part]).T) for part in _column_blocks(rows))
 
 
 def _column_blocks(rows: Floats) -> list[slice]:
