@@ -284,6 +284,12 @@ def test_stdin_is_read_once_from_where_it_stands():
     close(gk.load("m.gk").means_, gk.load("lda.gk").means_)
 
 
+def test_a_backend_that_is_not_installed_does_not_matter():
+    command = [GAUSSKIT, "report", "t.csv", "--target", "group", "-o", "r.html"]
+    subprocess.run(command, env=os.environ | {"MPLBACKEND": "absent"}, check=True, capture_output=True)
+    assert "<img" in Path("r.html").read_text("utf-8")
+
+
 HOSTILE = "\x1b[2J\u202e\x9b\u2066"
 
 

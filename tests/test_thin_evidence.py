@@ -200,6 +200,16 @@ def test_a_few_early_values_do_not_outvote_many_later_ones(make):
     assert model.notes_ == []
 
 
+def test_updates_that_bring_no_values_do_not_shrink_a_thin_column_again(tmp_path):
+    X, y = shifted(3000, 6, 0, correlation=0.6)
+    X = only_first(X, 30)
+    model = gk.LDA()
+    for rows in np.split(np.arange(3000), 20):
+        model.partial_fit(X[rows], y[rows]).save(tmp_path / "m.gk")
+        model = gk.load(tmp_path / "m.gk")
+    close(model.covariance_, gk.LDA().fit(X, y).covariance_, 0.05)
+
+
 def test_a_class_gets_its_own_mean_when_its_values_come(make):
     X, y = blobs((600, 600, 600))
     X[:, -1] += 10 * y

@@ -9,16 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.exceptions import DataConversionWarning
 
 from gausskit.data.batch import Batch
 from gausskit.data.roster import Roster
 from gausskit.data.rows import Rows
 from gausskit.data.spelling import match_labels
+from gausskit.estimators.attributes import LearntAttributes
 from gausskit.estimators.state import State, grow
 from gausskit.fitting.learning import learn
 from gausskit.fitting.method import Method
-from gausskit.gaussian import Gaussian, of_each_class
 from gausskit.io.sources import as_source, further_source, map_rows
 from gausskit.io.targets import target_name
 from gausskit.linalg.blocks import add_up
@@ -26,23 +26,15 @@ from gausskit.messages import warn
 from gausskit.model import parameters
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.classifier import BayesClassifier
-from gausskit.model.discriminant import Discriminant
 from gausskit.model.fitted import Fitted
 from gausskit.model.imputation import impute
 from gausskit.model.simulation import simulate
 from gausskit.persist import model_file
 from gausskit.types import Floats, Labels
 
-_BUILT_ON_REQUEST = ("covariance_", "gaussians_")
-_MOST_LISTED_FEATURES = 1000
-"""A notebook builds whatever `dir` lists, merely to show a model. A wider one may have no matrices."""
 
-
-class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Subclasses only say which `Method` their parameters make."""
-
-    _state: State
-    n_components: int | None
 
     def _method(self) -> Method:
         raise NotImplementedError
@@ -176,105 +168,6 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
     def _map_by_class(self, X: Any, score: Callable[[Rows], Floats], filler: float) -> Any:
         return self._map(X, partial(_for_every_class, self._fitted.roster, score, filler))
 
-    # What was learnt
-
-    @property
-    def _fitted_state(self) -> State:
-        if "_state" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._state
-
-    @property
-    def _fitted(self) -> Fitted:
-        state = self._fitted_state
-        try:
-            return state.fitted
-        except ValueError as error:
-            # It is also an AttributeError, so `hasattr` says no while the model waits for more rows.
-            raise NotFittedError(str(error)) from None
-
-    @property
-    def _model(self) -> Discriminant:
-        return self._fitted.model
-
-    @property
-    def classes_(self) -> Labels:
-        """The labels in sorted order, which is the order of every per-class result."""
-        return self._fitted_state.roster.classes.copy()
-
-    @property
-    def priors_(self) -> Floats:
-        """p(k), (K,)."""
-        return self._fitted.roster.spread(self._model.rule.priors.copy(), 0)
-
-    @property
-    def means_(self) -> Floats:
-        """m_k, (K, d)."""
-        return self._fitted.roster.spread(self._model.moments.means.copy(), np.nan)
-
-    @property
-    def covariance_(self) -> Floats:
-        """S_k: (d, d) when shared, else (K, d, d). It is built on each request."""
-        matrices = parameters.covariances(self._model)
-        return matrices[0] if len(matrices) == 1 else self._fitted.roster.spread(matrices, np.nan)
-
-    @property
-    def gaussians_(self) -> dict[Any, Gaussian]:
-        """N(m_k, S_k) for each label."""
-        return of_each_class(self._model)
-
-    @property
-    def coef_(self) -> Floats:
-        """S^-1 (m_k - overall mean), (K, d); for two classes S^-1 (m_1 - m_0), (1, d). Linear models only."""
-        return self._linear_form()[0]
-
-    @property
-    def intercept_(self) -> Floats:
-        """The constants that go with `coef_`."""
-        return self._linear_form()[1]
-
-    def _linear_form(self) -> tuple[Floats, Floats]:
-        if not self._model.is_linear:
-            raise AttributeError("coef_ and intercept_ need a shared covariance (pooling=1) and tails=None.")
-        roster = self._fitted.roster
-        slopes, intercepts = parameters.linear_form(self._model)
-        if len(roster.classes) == 2:
-            return np.diff(slopes, axis=0), np.diff(intercepts)
-        return roster.spread(slopes, 0), roster.spread(intercepts, -np.inf)
-
-    @property
-    def scalings_(self) -> Floats:
-        """The canonical axes, one in each column."""
-        return parameters.pad(self._model, self._fitted.canonical.axes[:, : self.n_components].T).T
-
-    @property
-    def explained_variance_ratio_(self) -> Floats:
-        """The share of the between-class variance on each canonical axis."""
-        return self._fitted.canonical.shares[: self.n_components]
-
-    @property
-    def pooling_(self) -> float | Floats:
-        """The pooling used: one number, or one for each class if only some had to be blended."""
-        pooling = self._model.covariances.pooling
-        if (pooling == pooling[0]).all():
-            return float(pooling[0])
-        return self._fitted.roster.spread(pooling.copy(), np.nan)
-
-    @property
-    def shrinkage_(self) -> float:
-        """The shrinkage used."""
-        return self._model.covariances.shrinkage
-
-    @property
-    def set_aside_(self) -> dict[Any, str]:
-        """The columns that the model ignores, each with the reason: "constant" or "redundant"."""
-        return parameters.set_aside(self._model)
-
-    @property
-    def notes_(self) -> list[str]:
-        """The text of every `RegularizedWarning` that applies to the model."""
-        return [*self._fitted.reading_notes, *self._fitted.notes]
-
     # scikit-learn's protocols
 
     def get_feature_names_out(self, input_features: Any = None) -> Labels:
@@ -286,12 +179,6 @@ class BaseClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type:
             if len(input_features) != self.n_features_in_:
                 raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
         return np.array([f"{type(self).__name__.lower()}{axis}" for axis in range(count)], object)
-
-    def __dir__(self) -> list[str]:
-        """As scikit-learn's, which evaluates each attribute, but for those that would fill the memory."""
-        is_wide = getattr(self, "n_features_in_", 0) > _MOST_LISTED_FEATURES
-        names = (name for name in object.__dir__(self) if not (is_wide and name in _BUILT_ON_REQUEST))
-        return [name for name in names if hasattr(self, name)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)

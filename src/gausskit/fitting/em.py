@@ -4,10 +4,9 @@ The complete rows are summed once. Each step fills the others' gaps with conditi
 current model, adds the conditional covariances to their scatter, and merges the two sets of moments.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from gausskit.data.labels import unite
 from gausskit.data.sample import Sample
 from gausskit.data.source import Source
 from gausskit.fitting.census import Census, Counter
+from gausskit.fitting.em_loop import Stopping, iterate
 from gausskit.fitting.em_plan import Plan
 from gausskit.fitting.em_regressions import maximise
 from gausskit.fitting.em_start import starting_moments, wide_moments
@@ -26,25 +26,12 @@ from gausskit.model.recipe import Recipe
 from gausskit.model.thin_columns import ThinColumns
 from gausskit.types import Labels
 
-
-class _Stopping(NamedTuple):
-    tolerance: float
-    """The largest change in a mean or covariance, on the correlation scale, that counts as settled."""
-    most_steps: int
-
-
-_IN_MEMORY = _Stopping(tolerance=1e-9, most_steps=2000)
+_IN_MEMORY = Stopping(tolerance=1e-9, most_steps=2000)
 """Steps are cheap, so go on until any batching of the rows gives the same model."""
 
 _REREADING_SHARE = 0.02
 _MOST_READS = 30
 """Reading a file again is dear, so stop at this share of a standard error, or after so many reads."""
-
-_LAST_DIGITS = 4
-"""Far from zero, rounding alone moves a mean by a few units in its last place."""
-
-_SETTLED_LOG_DET = 1e-2
-"""A direction on its way to zero variance shows only in the determinant, which falls by far more."""
 
 
 def expected_moments(
@@ -73,7 +60,7 @@ def expected_moments(
     start = starting_moments(problem.summed, batch, plan, problem.classes)
     moments, settled = problem.converge(start, plan, batch, _IN_MEMORY)
     if source is not None and not incomplete.whole:
-        rereading = _Stopping(_REREADING_SHARE / np.sqrt(problem.n_rows), _MOST_READS)
+        rereading = Stopping(_REREADING_SHARE / np.sqrt(problem.n_rows), _MOST_READS)
         plan = problem.plan(source)
         stopping = _IN_MEMORY if isinstance(source, Batch) else rereading
         moments, settled = problem.converge(moments, plan, source, stopping)
@@ -140,7 +127,7 @@ class _Problem:
         return self.finished(moments, plan), plan.notes(moments.names)
 
     def converge(
-        self, moments: ClassMoments, plan: Plan, rows: Source, stopping: _Stopping
+        self, moments: ClassMoments, plan: Plan, rows: Source, stopping: Stopping
     ) -> tuple[ClassMoments, bool]:
         observed = plan.thin.observed
 
@@ -153,7 +140,7 @@ class _Problem:
         if recipe.shrinkage == "auto" and plan.has_thin_pairs:
             # It would take links that are shrunk already for weak ones, and go on until none was left.
             recipe = replace(recipe, shrinkage=0.0)
-        return _iterate(replace(moments, observed=observed), recipe, step, stopping)
+        return iterate(replace(moments, observed=observed), recipe, step, stopping)
 
     def finished(self, moments: ClassMoments, plan: Plan) -> ClassMoments:
         thin = plan.thin
@@ -166,43 +153,3 @@ class _Problem:
         return replace(
             moments, scatter=moments.scatter.plus_diagonals(unseen * np.outer(moments.counts, between))
         )
-
-
-def _iterate(
-    moments: ClassMoments, recipe: Recipe, step: Callable[[Iterate], ClassMoments], stopping: _Stopping
-) -> tuple[ClassMoments, bool]:
-    current = Iterate.of(moments, recipe)
-    for _ in range(stopping.most_steps):
-        stepped = Iterate.of(step(current), recipe)
-        if np.array_equal(stepped.screening.kept, current.screening.kept):
-            stepped = _still_singular(current, stepped)
-            if _has_settled(current, stepped, stopping.tolerance):
-                return stepped.moments, True
-        current = stepped
-    return current.moments, False
-
-
-def _still_singular(before: Iterate, after: Iterate) -> Iterate:
-    """A singular class looks sound once its gaps are filled from the blend, so keep it marked."""
-    blended = before.covariances.pooling > before.recipe.pooling
-    if len(blended) == 1 or not blended.any():
-        return after
-    too_few = before.recipe.storage.rows_needed(len(before.free))
-    support = np.where(blended, np.minimum(after.moments.support, too_few), after.moments.support)
-    return Iterate.of(replace(after.moments, support=support), after.recipe)
-
-
-def _has_settled(before: Iterate, after: Iterate, tolerance: float) -> bool:
-    old = before.screening.family
-    new = after.screening.family
-    pooling = after.covariances.pooling
-    deviations = np.sqrt(new.variances)
-    old_blends = old.blend(old.moments.scatter.as_matrices(), pooling)
-    new_blends = new.blend(new.moments.scatter.as_matrices(), pooling)
-    change = np.abs(new_blends.values - old_blends.values) / new_blends.outer(deviations)
-
-    last_digit = np.spacing(np.abs(new.moments.means))
-    drift = (np.abs(new.moments.means - old.moments.means) - _LAST_DIGITS * last_digit) / deviations
-    rounding = (last_digit / deviations).max()
-    collapse = np.abs(after.covariances.factor.log_det - before.covariances.factor.log_det).max()
-    return bool(max(change.max() - rounding, drift.max()) < tolerance and collapse < _SETTLED_LOG_DET)

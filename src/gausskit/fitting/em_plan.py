@@ -16,7 +16,7 @@ import numpy as np
 from gausskit.fitting.census import Census
 from gausskit.messages import name_columns
 from gausskit.model.class_moments import ClassMoments
-from gausskit.model.observed import SHARE_DECIMALS
+from gausskit.model.observed import SHARE_ROUNDING
 from gausskit.model.thin_columns import OVERWHELMING, ThinColumns
 from gausskit.types import Floats, Indices, Mask, Names
 
@@ -67,7 +67,7 @@ class Plan:
             apart |= thin_pairs.any(axis=1)
         apart &= thin.has_values
 
-        levels = np.log(_SPARSE / np.clip(shares, 10**-SHARE_DECIMALS, _SPARSE)) // np.log(_TIER_RATIO)
+        levels = np.log(_SPARSE / np.clip(shares, SHARE_ROUNDING, _SPARSE)) // np.log(_TIER_RATIO)
         tiers = np.zeros(len(shares), np.intp)
         if pair_shortfalls is None:
             tiers[apart] = 1

@@ -42,8 +42,9 @@ def maximise(plan: Plan, tiers: Sequence[ClassMoments], earlier: Sequence[ClassM
     total = replace(total, scatter=total.scatter.as_matrices())
     for regression in plan.regressions:
         first = regression.columns[0]
-        rows = merge([from_each_tier[regression.tier], *(_rows_having(part, first) for part in earlier)])
-        conditional = _regress(plan.thin, regression, rows, total)
+        new_rows = from_each_tier[regression.tier]
+        rows = merge([new_rows, *(_rows_having(part, first) for part in earlier)])
+        conditional = _regress(plan.thin, regression, rows, total, new_rows.counts.sum() / rows.counts.sum())
         total = _following(total, regression, conditional, total.classes)
         # A later regression may need these columns in rows that never had them.
         earlier = [
@@ -76,8 +77,9 @@ def _rows_having(part: ClassMoments, column: int) -> ClassMoments:
 
 
 def _regress(
-    thin: ThinColumns, regression: Regression, rows: ClassMoments, total: ClassMoments
+    thin: ThinColumns, regression: Regression, rows: ClassMoments, total: ClassMoments, new_share: float
 ) -> _Conditional:
+    """Only `new_share` of the rows need imagined ones beside them, as an earlier fit has had its own."""
     columns = regression.columns
     known = regression.known
     both = np.r_[known, columns]
@@ -91,14 +93,16 @@ def _regress(
 
     pooled = scatter.pooled_matrix
     if thin.shortfall[columns[0]]:
-        pooled = pooled + _between_classes(means, counts * thin.doubt(counts[:, None], columns)[:, 0])
+        doubted = counts * thin.doubt(counts[:, None], columns)[:, 0]
+        pooled = pooled + new_share * _between_classes(means, doubted)
     _, unproven = thin.variances
+    slope_rows, residual_rows = _imagined_rows(regression, np.r_[counts.sum(), counts])
     slopes, residuals = _ridge_regression(
         pooled[None],
         counts.sum(keepdims=True),
         _Prior(np.zeros((len(known), len(columns))), np.diag(unproven[columns]), variances),
-        regression.slope_shortfalls[:1],
-        regression.residual_shortfalls[:1],
+        new_share * slope_rows[:1],
+        new_share * residual_rows[:1],
     )
     anchors, found = np.split(means, [len(known)], axis=1)
     centre = total.grand_mean[known]
@@ -106,7 +110,7 @@ def _regress(
     effects = found - explained
     # Imagined rows have the observed means, wherever their class lies on the known columns.
     observed_effects = thin.observed.stand_ins[:, columns] - (total.means[:, known] - centre) @ slopes[0]
-    imagined = _imagined(regression.residual_shortfalls[0], counts.sum(), _LEAST_FOR_A_COLUMN)
+    imagined = residual_rows[0]
     effects += imagined / (imagined + counts.sum()) * (observed_effects - effects)
     shrunk = thin.shrunk(effects, counts[:, None], columns) + explained
     found = np.where(thin.thin_means[:, columns] | (imagined > 0), shrunk, found)
@@ -121,8 +125,8 @@ def _regress(
         own * seen[:, None, None],
         counts * seen,
         _Prior(slopes[0], residuals[0], variances),
-        regression.slope_shortfalls[1:],
-        regression.residual_shortfalls[1:],
+        slope_rows[1:],
+        residual_rows[1:],
     )
     return _Conditional(anchors, found, slopes, residuals)
 
@@ -133,8 +137,14 @@ def _between_classes(means: Floats, weights: Floats) -> Floats:
     return (offsets.T * weights) @ offsets
 
 
-def _imagined(shortfalls: Floats, counts: Floats, least: float) -> Floats:
-    return np.where(shortfalls > 0, np.maximum(shortfalls, least * counts), 0)
+def _imagined_rows(regression: Regression, counts: Floats) -> tuple[Floats, Floats]:
+    """For each slope and for the residual, given the weight of the rows in all classes and then in each."""
+    slopes = regression.slope_shortfalls
+    residuals = regression.residual_shortfalls
+    counts = counts[: len(residuals)]
+    residual_rows = np.maximum(residuals, _LEAST_FOR_A_COLUMN * counts) * (residuals > 0)
+    slope_rows = np.maximum(slopes, _LEAST_FOR_A_SLOPE * counts[:, None]) * (slopes > 0)
+    return np.maximum(slope_rows, residual_rows[:, None]), residual_rows
 
 
 class _Prior(NamedTuple):
@@ -150,9 +160,7 @@ def _ridge_regression(
 ) -> tuple[Floats, Floats]:
     """The slopes and residual covariance for each scatter, whose known columns come first."""
     n_known = len(prior.variances)
-    residual_rows = _imagined(residual_rows, counts, _LEAST_FOR_A_COLUMN)[:, None, None]
-    slope_rows = np.maximum(_imagined(slope_rows, counts[:, None], _LEAST_FOR_A_SLOPE), residual_rows[:, 0])
-
+    residual_rows = residual_rows[:, None, None]
     to_residuals = np.vstack([-prior.slopes, np.eye(len(prior.residual))])
     with_residuals = scatters @ to_residuals
     cross = with_residuals[:, :n_known]

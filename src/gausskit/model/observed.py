@@ -9,7 +9,8 @@ import numpy as np
 from gausskit.linalg.blocks import TINY
 from gausskit.types import Floats, Indices
 
-SHARE_DECIMALS = 12
+_SHARE_DECIMALS = 12
+SHARE_ROUNDING = 1e-12
 """Columns with the same gaps must tie, in whatever order their weights were summed."""
 
 
@@ -49,7 +50,7 @@ class Observed:
     @cached_property
     def shares(self) -> Floats:
         """The share of all rows that have each column."""
-        return (self.counts.sum(axis=0) / self.totals.sum()).round(SHARE_DECIMALS)
+        return (self.counts.sum(axis=0) / self.totals.sum()).round(_SHARE_DECIMALS)
 
     @cached_property
     def class_shares(self) -> Floats:

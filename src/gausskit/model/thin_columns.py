@@ -14,7 +14,7 @@ from gausskit.linalg.blocks import TINY
 from gausskit.linalg.rank import RESOLUTION
 from gausskit.messages import listing, name_columns
 from gausskit.model.class_moments import ClassMoments
-from gausskit.model.observed import SHARE_DECIMALS, Observed
+from gausskit.model.observed import SHARE_ROUNDING, Observed
 from gausskit.model.recipe import Recipe
 from gausskit.types import Floats, Indices, Mask
 
@@ -201,4 +201,4 @@ def thin_column_notes(moments: ClassMoments, recipe: Recipe) -> tuple[str, ...]:
 
 def _is_under(counts: Floats, bounds: Floats) -> Mask:
     """A sum of weights must not fall on either side of its bound by the order of its terms."""
-    return counts < bounds * (1 - 10**-SHARE_DECIMALS)
+    return counts < bounds * (1 - SHARE_ROUNDING)
