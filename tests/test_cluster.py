@@ -98,6 +98,17 @@ def test_as_many_partitions_of_other_lengths():
         gk.LDA().fit(rows, Y[1:])
 
 
+@pytest.mark.usefixtures("scheduler")
+@pytest.mark.parametrize("move", MOVES)
+def test_arrays_that_each_have_their_own_shuffle_are_refused(move):
+    moved = MOVES[move](dd.from_pandas(KEYED, npartitions=5))
+    for rows in moved[list("abcd")], moved[list("abcd")].values:
+        with pytest.raises(ValueError, match="shuffled apart"):
+            gk.LDA().fit(rows, moved.y.values)
+    moved = moved.persist()
+    close(gk.LDA().fit(moved[list("abcd")].values, moved.y.values).means_, gk.LDA().fit(X, Y).means_)
+
+
 def test_labels_that_were_moved_apart_from_their_rows_are_refused():
     frame = dd.from_pandas(FRAME, npartitions=3)
     with pytest.raises(ValueError, match="different orders"):

@@ -117,6 +117,11 @@ def test_a_last_value_that_is_the_sum_by_chance_is_a_case(cells):
     close(gk.Gaussian.fit(written(pd.DataFrame({"a": cells}))).mean, np.mean(cells))
 
 
+def test_a_truth_table_has_no_totals():
+    table = pd.DataFrame({"a": [0, 0, 1, 0, 1], "b": [0, 1, 0, 0, 1]})
+    close(gk.Gaussian.fit(written(table)).mean, table.mean())
+
+
 def test_a_report_of_a_file_has_its_classes_in_the_order_of_numbers():
     frame = FRAME.assign(y=np.array([2, 10, 33])[Y])
     assert gk.report(written(frame), "y").html == gk.report(frame, "y").html

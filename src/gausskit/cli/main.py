@@ -27,9 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if getattr(sys, stream) is None:  # closed by the shell, and `print` would take stdout in its place
             setattr(sys, stream, open(os.devnull, mode))  # noqa: SIM115
     options = parse(argv)
-    os.environ["MPLBACKEND"] = (
-        "agg"  # a notebook's own, which its commands inherit, may not be installed here
-    )
+    # A notebook's own backend, which its commands inherit, may not be installed here.
+    os.environ["MPLBACKEND"] = "agg"
     for name in "SIGINT", "SIGTERM", "SIGHUP":
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _stop)

@@ -81,9 +81,8 @@ def _render(fitted: Fitted, alpha: float | None, piece: _Piece) -> bytes:
     predicted = pl.Series(as_text(classifier.classes).tolist()).gather(classifier.rule.choose(posteriors))
     labels = as_text(fitted.roster.classes).tolist()
     posteriors = fitted.roster.spread(posteriors, 0, axis=1)
-    columns = {"predicted": predicted} | {
-        f"p_{label}": p for label, p in zip(labels, posteriors.T, strict=True)
-    }
+    by_class = {f"p_{label}": p for label, p in zip(labels, posteriors.T, strict=True)}
+    columns = {"predicted": predicted} | by_class
     if alpha is not None:
         typicality = fitted.typicality.p_values(piece.rows)
         rejected = pl.Series(typicality < alpha)

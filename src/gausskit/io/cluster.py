@@ -16,7 +16,14 @@ from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
 from gausskit.data.source import Merge, Source, Summarise, Summary
 from gausskit.io.memory import as_batch, as_rows
-from gausskit.io.partitions import Partitions, cut_like, measured, partitions_of, two_dimensional
+from gausskit.io.partitions import (
+    SHUFFLED_APART,
+    Partitions,
+    cut_like,
+    measured,
+    partitions_of,
+    two_dimensional,
+)
 
 _FAN_IN = 8
 """Summaries merged in one task: few enough for a worker to hold, and enough to keep the tree shallow."""
@@ -76,7 +83,7 @@ def _summarise_partition(
     summarise: Summarise[Summary], schema: Schema | None, X: Any, y: Any, weights: Any, start: int
 ) -> Summary:
     for column in y, weights:
-        if hasattr(column, "shape"):
+        if getattr(column, "ndim", 0):
             _require_same_rows(X, column)
     return summarise(as_batch(X, y, weights, schema, start))
 
@@ -87,10 +94,7 @@ def _require_same_rows(X: Any, column: Any) -> None:
     if not (hasattr(X, "index") and hasattr(column, "index")) or X.index.equals(column.index):
         return
     if X.index.sort_values().equals(column.index.sort_values()):
-        raise ValueError(
-            "X and its labels or weights have the same rows in different orders, as if shuffled apart. "
-            "Keep them in one data frame, and give their columns by name."
-        )
+        raise ValueError(SHUFFLED_APART)
 
 
 def map_lazily(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> Any:

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+
+from gausskit.io.output import discard_temporaries, temporaries
 
 
 @contextmanager
@@ -20,10 +22,10 @@ def locked(path: str, on_waiting: Callable[[], None]) -> Iterator[None]:
     except Timeout:
         on_waiting()
         lock.acquire()
+    temporaries.add(lock.lock_file)
     try:
         yield
     finally:
         # While it is still held, so that whoever waits on this file sees it gone and makes another.
-        with suppress(OSError):
-            os.unlink(lock.lock_file)
+        discard_temporaries(lock.lock_file)
         lock.release()

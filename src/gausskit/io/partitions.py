@@ -12,6 +12,11 @@ import numpy as np
 from gausskit.io.libraries import is_dask
 from gausskit.io.targets import is_column_name
 
+SHUFFLED_APART = (
+    "X and its labels or weights were shuffled apart, so their rows may come in different orders. Give one "
+    "Dask data frame and the names of its columns, or persist() the frame before taking it apart."
+)
+
 
 class Partitions(NamedTuple):
     """Runs of rows, each in memory or delayed."""
@@ -27,9 +32,13 @@ def partitions_of(*collections: Any) -> list[Partitions | None]:
     Dask optimises each data frame for itself, which gives X and y a shuffle each, and each its own order
     of rows. Left as they were written, they share their tasks, and so their order.
     """
+    X, *columns = collections
+    for column in filter(is_dask, columns):
+        if isinstance(X, da.Array) or isinstance(column, da.Array):
+            _refuse_separate_shuffles(X, column)
     n_frames = sum(is_dask(each) and not isinstance(each, da.Array) for each in collections)
     return [
-        None if is_column_name(each, collections[0]) or _is_scalar(each) else _partitions(each, n_frames == 1)
+        None if is_column_name(each, X) or _is_scalar(each) else _partitions(each, optimise=n_frames == 1)
         for each in collections
     ]
 
@@ -86,7 +95,21 @@ def _partitions(collection: Any, optimise: bool) -> Partitions:
     return Partitions(list(collection.to_delayed().ravel()), lengths)
 
 
+def _refuse_separate_shuffles(X: Any, column: Any) -> None:
+    """An array that was made from a shuffled frame is optimised already, and has no index to tell by."""
+    ours = _shuffles(X)
+    theirs = _shuffles(column)
+    if ours - theirs and theirs - ours:
+        raise ValueError(SHUFFLED_APART)
+
+
+def _shuffles(collection: Any) -> set[str]:
+    """Each shuffle whose order is not fixed waits at a barrier task of its own."""
+    names = (key[0] if isinstance(key, tuple) else key for key in collection.__dask_graph__())
+    return {name for name in names if str(name).startswith(("barrier-", "shuffle-barrier-"))}
+
+
 def _joined(parts: list[Any], span: slice) -> Any:
     arrays = [np.asanyarray(part) for part in parts]
-    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, arrays)) else np.concatenate
+    join: Any = np.ma.concatenate if any(map(np.ma.isMaskedArray, arrays)) else np.concatenate
     return join(arrays)[span]

@@ -77,7 +77,7 @@ class ThinColumns:
     def shortfall(self) -> Floats:
         """For each column's regression over all classes: its slopes, a mean for each class and a variance."""
         totals = self.n_values.sum(axis=0)
-        rows = self.shortfall_of(totals, totals.max(), len(self.n_values))
+        rows = self.shortfall_of(totals, totals.max(keepdims=True), len(self.n_values))
         return rows * self.has_values * self.row_weight
 
     @cached_property

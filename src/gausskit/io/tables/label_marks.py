@@ -59,9 +59,8 @@ class _Signs:
 
         labels = as_text(batch.columns[label_column])
         if others := [label for label in labels.drop_nulls().unique() if not is_missing_mark(label)]:
-            self.others_are_numbers = self.others_are_numbers is not False and all(
-                map(is_number_like, others)
-            )
+            if self.others_are_numbers is not False:
+                self.others_are_numbers = all(map(is_number_like, others))
             if self.others_are_quoted is None:
                 self.others_are_quoted = quoting(label_column, labels.is_in(others)) == {True}
         if self.label_is_quoted is None and (marked := labels == self.mark).any():

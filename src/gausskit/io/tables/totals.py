@@ -10,7 +10,7 @@ _ROUNDING = 1e-3
 """As a share of the total. A sheet saves its numbers as they are shown, but adds up all their digits."""
 
 _LONE_TOTAL_RATIO = 2
-"""The total of a single column must also be this many times any other value, as 0, 1, 0, 1 is no total."""
+"""A total must exceed the other values in some column; so many times over, if it is the only one."""
 
 
 class RunningTotals:
@@ -32,5 +32,6 @@ class RunningTotals:
         telling = np.flatnonzero(np.abs(last) > 0)
         if self.n_rows <= _LEAST_ROWS or differs.any() or len(telling) == 0:
             return False
-        others = np.nanmax(np.abs(numbers.to_series(telling[0]).to_numpy()[:-1]), initial=0)
-        return bool(len(telling) > 1 or abs(last[telling[0]]) > _LONE_TOTAL_RATIO * others)
+        ratio = 1 if len(telling) > 1 else _LONE_TOTAL_RATIO
+        greatest = np.nanmax(np.abs(numbers[:-1].to_numpy()[:, telling]), axis=0, initial=0)
+        return bool((np.abs(last[telling]) > ratio * greatest).any())
