@@ -101,7 +101,7 @@ def test_as_many_partitions_of_other_lengths():
 @pytest.mark.usefixtures("scheduler")
 @pytest.mark.parametrize("move", MOVES)
 def test_arrays_that_each_have_their_own_shuffle_are_refused(move):
-    moved = MOVES[move](dd.from_pandas(KEYED, npartitions=5))
+    moved = MOVES[move](dd.from_pandas(KEYED.assign(y=Y), npartitions=5))
     for rows in moved[list("abcd")], moved[list("abcd")].values:
         with pytest.raises(ValueError, match="shuffled apart"):
             gk.LDA().fit(rows, moved.y.values)
