@@ -10,7 +10,7 @@ from gausskit.data.batch import Batch
 from gausskit.linalg.blocks import BLOCK_CELLS, add_up, slices
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.observed import Observed, merge_observed
-from gausskit.types import Floats, Labels
+from gausskit.types import Floats, Indices, Labels, Mask
 
 _COUNTED_CELLS = 8 * BLOCK_CELLS
 """Rows are counted this many cells at a time, which bounds the copies to 8 MB each."""
@@ -42,29 +42,37 @@ class Counter:
         return Census(observed, np.minimum(counts[:, :, None], counts[:, None, :]))
 
     def of_incomplete_rows(self, batch: Batch) -> Census:
-        nothing = self._nothing()
-        parts = [(nothing.observed, np.arange(len(self.classes)))]
-        pairs = nothing.pairs
+        n_classes = len(self.classes)
+        observed, pairs = self._nothing()
         codes = self.classes.searchsorted(batch.classes)[batch.codes]
         order = codes.argsort(kind="stable")
         frequencies = batch.frequencies
         for span in slices(len(order), max(1, _COUNTED_CELLS // self.n_features)):
-            index = order[span]
-            values = batch.rows.take(index)
-            wanted = np.isnan(values).any(axis=1) & (frequencies[index] > 0)
-            for code in np.unique(codes[index[wanted]]).tolist():
-                own = wanted & (codes[index] == code)
-                weights = frequencies[index[own]]
-                parts.append((Observed.of_one_class(values[own], weights), np.array([code])))
-                if self.n_slots:
-                    seen = ~np.isnan(values[own])
-                    pairs[min(code, self.n_slots - 1)] += (seen.T * weights) @ seen.astype(float)
-        return Census(merge_observed(parts, len(self.classes)), pairs)
+            values = batch.rows.take(order[span])
+            wanted = np.isnan(values).any(axis=1) & (frequencies[order[span]] > 0)
+            if not wanted.any():
+                continue
+            index = order[span][wanted]
+            values = values[wanted]
+            added = Observed.of(values, codes[index], frequencies[index], n_classes)
+            observed = self._merged([observed, added])
+            self._count_pairs(pairs, ~np.isnan(values), codes[index], frequencies[index])
+        return Census(observed, pairs)
 
     def merge(self, parts: Sequence[Census]) -> Census:
+        return Census(self._merged([part.observed for part in parts]), add_up([part.pairs for part in parts]))
+
+    def _merged(self, parts: Sequence[Observed]) -> Observed:
         every_class = np.arange(len(self.classes))
-        observed = merge_observed([(part.observed, every_class) for part in parts], len(self.classes))
-        return Census(observed, add_up([part.pairs for part in parts]))
+        return merge_observed([(part, every_class) for part in parts], len(self.classes))
+
+    def _count_pairs(self, pairs: Floats, seen: Mask, codes: Indices, weights: Floats) -> None:
+        if self.n_slots == 0:
+            return
+        slots = np.minimum(codes, self.n_slots - 1)
+        for slot in np.unique(slots):
+            own = seen[slots == slot].astype(float)
+            pairs[slot] += (own.T * weights[slots == slot]) @ own
 
     def _nothing(self) -> Census:
         pairs = np.zeros((self.n_slots, self.n_features, self.n_features))

@@ -49,12 +49,11 @@ class Tally:
         schema = replace(schema, unfilled=batch.unfilled) if batch.unfilled else schema
         batch = features.apply(batch)
         moments, incomplete = accumulate(batch, storage)
+        tally = cls(schema, moments, n_rows=len(batch.codes))
         if len(incomplete) == 0:
-            return cls(schema, moments, n_rows=len(batch.codes))
+            return tally
         capacity = max(_INCOMPLETE_CELLS // moments.n_features, min(moments.n_features, _MOST_WIDE_ROWS))
-        return cls(
-            schema, moments, Sample.of(batch, capacity, rows_before, incomplete), n_rows=len(batch.codes)
-        )
+        return replace(tally, incomplete=Sample.of(batch, capacity, rows_before, incomplete))
 
     @classmethod
     def of_finished(cls, schema: Schema, moments: ClassMoments, notes: tuple[str, ...]) -> "Tally":

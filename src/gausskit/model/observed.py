@@ -31,8 +31,19 @@ class Observed:
 
     @classmethod
     def none(cls, n_classes: int, n_features: int) -> "Observed":
-        by_column = np.zeros((n_classes, n_features))
-        return cls(by_column, by_column, by_column, np.zeros(n_classes), np.zeros(n_classes))
+        shape = n_classes, n_features
+        return cls(
+            np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros(n_classes), np.zeros(n_classes)
+        )
+
+    @classmethod
+    def of(cls, values: Floats, codes: Indices, weights: Floats, n_classes: int) -> "Observed":
+        """Row i is of class `codes[i]`. There must be a row, and each must have some weight."""
+        parts = [
+            (cls.of_one_class(values[codes == code], weights[codes == code]), np.array([code]))
+            for code in np.unique(codes)
+        ]
+        return merge_observed(parts, n_classes)
 
     @classmethod
     def of_one_class(cls, values: Floats, weights: Floats) -> "Observed":
@@ -90,8 +101,7 @@ class Observed:
 
 def merge_observed(parts: Sequence[tuple[Observed, Indices]], n_classes: int) -> Observed:
     """The parts together, each given with the positions of its classes."""
-    nothing = Observed.none(n_classes, parts[0][0].counts.shape[1])
-    merged = Observed(*(values.copy() for values in nothing.arrays().values()))
+    merged = Observed.none(n_classes, parts[0][0].counts.shape[1])
     for part, where in parts:
         before = merged.counts[where]
         share = part.counts / np.maximum(before + part.counts, TINY)

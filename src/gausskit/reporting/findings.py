@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gausskit.linalg.blocks import TINY
-from gausskit.messages import counted, percent, printable, word_list
+from gausskit.messages import counted, distinct, percent, printable, word_list
 from gausskit.stats.analysis import Analysis, is_clear
 from gausskit.validation.catalogue import QDA
 from gausskit.validation.unavailable import Unavailable
@@ -146,7 +146,7 @@ def _doubts(analysis: Analysis) -> list[str]:
     moments = analysis.model.moments
     best = analysis.models.recommended
     confusion = best.card.confusion
-    said = list(dict.fromkeys(analysis.models.lda.fitted.notes + best.fitted.notes))
+    said = list(distinct(analysis.models.lda.fitted.notes, best.fitted.notes))
     if len(small := moments.classes[moments.sizes < _FEW_ROWS]):
         said.append(f"There are under {_FEW_ROWS} rows of {some(small)}, so results there are uncertain.")
     if len(missed := moments.classes[confusion.diagonal() < confusion.sum(axis=1) / 2]):

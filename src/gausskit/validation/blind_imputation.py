@@ -10,7 +10,7 @@ from gausskit.data.batch import Batch
 from gausskit.data.sample import Sample
 from gausskit.fitting.accumulate import accumulate
 from gausskit.fitting.em import expected_moments
-from gausskit.model.observed import Observed, merge_observed
+from gausskit.model.observed import Observed
 from gausskit.model.recipe import Recipe
 from gausskit.model.regularisation import regularise
 from gausskit.model.screening import screen_columns
@@ -45,13 +45,10 @@ def blindly_filled(batch: Batch, n_in_all: int) -> Batch | None:
 def _sound_columns(batch: Batch) -> Mask:
     """Those that are neither empty nor thin or, if none of them varies, all that have values."""
     n_rows, n_features = batch.rows.shape
-    values = batch.rows.view()
-    weights = batch.frequencies
-    members = [(batch.codes == code) & (weights > 0) for code in np.unique(batch.codes[weights > 0])]
-    parts = [
-        (Observed.of_one_class(values[own], weights[own]), np.array([k])) for k, own in enumerate(members)
-    ]
-    thin = ThinColumns(merge_observed(parts, len(parts)), correlated=n_features < n_rows, shared=True)
+    rows = batch.take(np.flatnonzero(batch.frequencies))
+    present, codes = np.unique(rows.codes, return_inverse=True)
+    observed = Observed.of(rows.rows.view(), codes, rows.frequencies, len(present))
+    thin = ThinColumns(observed, correlated=n_features < n_rows, shared=True)
     sound = thin.has_values & (thin.shortfall == 0)
     return sound if thin.observed.squares[:, sound].any() else thin.has_values
 
