@@ -2,6 +2,7 @@
 
 import mpmath
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 from scipy.stats import multivariate_normal, multivariate_t
 
@@ -87,3 +88,27 @@ def exact_log_posteriors(X, y, queries, pooling, diagonal=False):
                 for row in zip(*joints, strict=True)
             ]
         )
+
+
+def surveyed(sizes=(150, 110, 90), seed=0):
+    """A frame of two numbers and two categories, all related, in which every class has every level."""
+    X, y = blobs(sizes, 2, seed)
+    rng = np.random.default_rng(seed)
+    site = np.where(rng.random(len(y)) < 0.4, y, rng.integers(4, size=len(y)))
+    wet = rng.random(len(y)) < 0.3 + 0.15 * y
+    columns = {
+        "a": X[:, 0] + 0.5 * site,
+        "site": np.array(["hill", "marsh", "wood", "shore"])[site],
+        "b": X[:, 1] - wet,
+        "soil": np.where(wet, "wet", "dry"),
+    }
+    return pd.DataFrame(columns), np.array(list("uvwxyz"))[y]
+
+
+def treatment_coded(frame):
+    """As R codes factors: in place, with an indicator for each level but the first."""
+    parts = [
+        column if column.dtype.kind == "f" else pd.get_dummies(column, drop_first=True)
+        for _, column in frame.items()
+    ]
+    return pd.concat(parts, axis=1).to_numpy(float)

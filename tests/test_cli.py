@@ -182,7 +182,7 @@ def test_demo(cli):
         ("fit t.csv --target gruop -o lda.gk", "did you mean 'group'"),
         ("fit t.csv --target a -o lda.gk", "continuous"),
         ("fit none.csv --target group -o lda.gk", "none.csv: No such file"),
-        ("fit . --target group -o lda.gk", "directory"),
+        ("fit . --target group -o lda.gk", "folder"),
         ("fit t.csv --target group -o no/m.gk", "folder"),
         ("fit t.csv --target group -o t.csv", "overwritten"),
         ("fit t.csv --target group -o lda.gk --unbiased", "--model auto"),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
-from oracles import blobs, close, with_gaps
+from oracles import blobs, close, surveyed, with_gaps
 
 import gausskit as gk
 
@@ -151,6 +151,21 @@ def test_the_command_line(cli, client):
     scores = pd.read_csv(io.StringIO(cli(f"predict m.gk {data}").out))
     close(scores.iloc[:, 1:], gk.QDA().fit(X, Y).predict_proba(X))
     assert cli(f"evaluate m.gk {data}").out == cli("evaluate m.gk a.csv c.parquet").out
+
+
+def test_categories_whose_levels_are_in_different_files(cli, client):
+    frame, y = surveyed()
+    table = frame.assign(y=y, long_y=np.char.upper(y)).sort_values("site")
+    table[:100].to_csv("a.csv", index=False)
+    table[100:].to_parquet("b.parquet", index=False)
+    data = f"a.csv b.parquet --scheduler {client.scheduler.address}"
+    assert "'long_y': the target" in cli(f"fit {data} --target y -o m.gk").err
+    expected = gk.AutoGDA().fit(table.drop(columns="long_y"), "y").predict_proba(table)
+    close(pd.read_csv(io.StringIO(cli(f"predict m.gk {data}").out)).iloc[:, 1:], expected)
+    parts = dd.from_pandas(table.drop(columns="long_y").reset_index(drop=True), npartitions=6)
+    close(gk.AutoGDA().fit(parts, "y").predict_proba(parts).compute(), expected)
+    table[:100].assign(site="dune").to_csv("a.csv", index=False)
+    assert "'dune'" in cli(f"evaluate m.gk {data}").err
 
 
 def test_tuning_samples_the_rows_that_it_would_in_memory(cli, client):

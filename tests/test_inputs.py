@@ -104,8 +104,13 @@ def test_nulls_are_missing_cells():
     [
         ((FRAME.assign(b=np.where(FRAME.index == 77, np.inf, 1)), Y), "column 'b', row 77"),
         ((FRAME.assign(c="1.5"), Y), "column 'c'"),
-        ((FRAME.assign(d=pd.Timestamp(0)), Y), "column 'd'"),
-        ((pl.DataFrame(COLUMNS | {"e": NAMES[Y]}), Y), "column 'e'"),
+        ((FRAME.assign(d=FRAME.d.astype(object).where(FRAME.index != 3, "ND")), Y), "column 'd'.*'ND'"),
+        (
+            (FRAME.assign(d=(FRAME.index % 3).astype(str).where(FRAME.index != 3, "?")), Y),
+            r"column 'd'.*'\?'",
+        ),
+        ((pl.DataFrame(COLUMNS | {"e": Y[:, None].tolist()}), Y), "column 'e'"),
+        ((np.column_stack([X.astype(object), NAMES[Y]]), Y), "column 4"),
         ((X * 1e200, Y), "too large"),
         ((X, Y, np.where(FRAME.index == 5, -1, 1)), "row 5"),
         ((X, np.where(FRAME.index == 9, np.nan, Y)), "row 9"),

@@ -163,6 +163,6 @@ def test_version_2_with_gaps_notes_and_a_declared_class():
     model = gk.load(FIXTURES / "v2-gaps.gk")
     again = gk.QDA().partial_fit(holed, y[:100], classes=[0, 1, 2])
     close(model.predict_proba(X), again.predict_proba(X))
-    assert model.notes_ == ["Left out 'name': text, not numbers.", *again.notes_]
+    assert model.notes_ == ["Left out 'name': mostly distinct text.", *again.notes_]
     close(model.partial_fit(X, y).means_[2], X[100:].mean())
-    assert model.notes_ == ["Left out 'name': text, not numbers."]
+    assert model.notes_ == ["Left out 'name': mostly distinct text."]

@@ -16,6 +16,8 @@ import pytest
 from gausskit.cli.reading import read_options
 from gausskit.cli.remedies import ENDINGS
 from gausskit.io.advice import ReadError, Remedy
+from gausskit.io.file_columns import to_learn
+from gausskit.io.files import FileSource
 from gausskit.io.tables import TableFiles, match_name
 
 RNG = np.random.default_rng(0)
@@ -70,13 +72,23 @@ def read(table, numbers, texts=()):
     return pl.concat(chunk.numbers for chunk in chunks), pl.concat(chunk.texts for chunk in chunks)
 
 
+def learnt(table, target=None):
+    source = to_learn(FileSource.of(table, target, None))
+    source.settled_schema()
+    return source
+
+
+def measurements(table, target=None):
+    return list(learnt(table, target).schema.numbers)
+
+
 def values(path, **options):
     table = opened([path], **options)
-    return read(table, table.measurements())[0].to_dict(as_series=False)
+    return read(table, measurements(table))[0].to_dict(as_series=False)
 
 
 def assert_clean(table, names=NAMES, target="group"):
-    assert table.measurements([target]) == names
+    assert measurements(table, target) == names
     numbers, texts = read(table, names, [target])
     np.testing.assert_array_equal(numbers.to_numpy(), X)
     assert texts[target].to_list() == LABELS
@@ -145,7 +157,7 @@ def test_doubtful_first_row_is_for_the_user_to_settle(save):
 
 def test_repeated_and_awkward_names(save):
     table = opened([save("a,a,*,^a$\n1.5,2,3,4\n")])
-    assert read(table, table.measurements())[0].to_dicts() == [{"a": 1.5, "a (2)": 2, "*": 3, "^a$": 4}]
+    assert read(table, measurements(table))[0].to_dicts() == [{"a": 1.5, "a (2)": 2, "*": 3, "^a$": 4}]
     assert "'a (2)'" in table.notes[0].fact
 
 
@@ -205,7 +217,7 @@ def test_faults_are_placed(row, line, message, save, small_blocks):
     path = save("\n".join(["Title", HEAD, *lines[:row], line, *lines[row:]]))
     with pytest.raises(ValueError, match=rf"t\.csv.* line {row + 3}{message}"):
         table = opened([path])
-        read(table, table.measurements(["group"]), ["group"])
+        read(table, measurements(table, "group"), ["group"])
 
 
 def test_line_numbers_count_line_breaks_in_cells(save, small_blocks):
@@ -213,20 +225,25 @@ def test_line_numbers_count_line_breaks_in_cells(save, small_blocks):
         values(save("x,note\n" + '1.5,"a\nb"\n\n2,c\n' * 50 + "oops,d\n"))
 
 
-@pytest.mark.parametrize("cell", ["5.1 cm", "<0.5", "12%", "$3", "1 234"])
+@pytest.mark.parametrize("cell", ["{}.1 cm", "<0.{}", "{}%", "${}", "{} 234"])
 def test_column_of_quantities_is_not_left_out(cell, save):
     with pytest.raises(ValueError, match="line 2, column 'y'"):
-        values(save("x,y\n" + f"1.5,{cell}\n" * 3))
+        values(save("x,y\n" + "".join(f"1.5,{cell.format(1 + row % 25)}\n" for row in range(100))))
 
 
 def test_columns_are_followed_beyond_the_head(save, small_blocks):
     rows = np.arange(600)
-    columns = {"late": np.where(rows > 500, 0.5, np.nan), "sample": rows % 500, "row": rows, "never": np.nan}
+    columns = {
+        "late": np.where(rows > 500, 0.5, np.nan),
+        "sample": rows * 3 % 1500,
+        "row": rows,
+        "never": np.nan,
+    }
     table = opened([save(text_of(pd.DataFrame(columns | {"year": rows + 1400, "dose": rows + 1})))])
-    assert table.measurements() == table.measurements() == ["late", "sample", "year", "dose"]
-    assert [note.fact.split("'")[1] for note in table.notes] == ["row", "never", "dose"]
+    assert measurements(table) == measurements(table) == ["late", "sample", "year", "dose"]
+    assert [note.split("'")[1] for note in learnt(table).notes] == ["dose", "row", "never"]
     with pytest.raises(ValueError, match="line 2, column 'y': 'pending'"):
-        values(save("x,y\n" + "1.5,pending\n" * 200 + "1.5,2\n" * 400))
+        values(save("x,y\n" + "1.5,pending\n" * 200 + "1.5,2.5\n" * 400))
 
 
 def test_many_files(save):
@@ -240,7 +257,7 @@ def test_many_files(save):
 def test_wide_file(save):
     wide = RNG.normal(size=(8, 2000)).round(4)
     table = opened([save(text_of(pd.DataFrame(wide).add_prefix("gene")))])
-    np.testing.assert_array_equal(read(table, table.measurements())[0].to_numpy(), wide)
+    np.testing.assert_array_equal(read(table, measurements(table))[0].to_numpy(), wide)
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le"])
@@ -276,7 +293,7 @@ def test_parquet_types(tmp_path):
     others = {"day": [datetime.date(2026, 3, 4)] * 2, "wait": [datetime.timedelta(1)] * 2, "list": [[1], [2]]}
     pl.DataFrame(numbers | others | {"label": [7.0, np.nan]}).write_parquet(tmp_path / "t")
     table = opened([tmp_path / "t"])
-    assert table.measurements(["label"]) == list(numbers)
+    assert measurements(table, "label") == list(numbers)
     found, texts = read(table, list(numbers), ["label"])
     assert found.rows() == [(1, 0.5, 1, 1.25, 2.5), (None,) * 5] and texts["label"].to_list() == ["7", None]
     with pytest.raises(ValueError, match="row 1, column 'day': '2026-03-04'"):
@@ -306,7 +323,7 @@ def test_workbook(tmp_path, small_blocks):
         ("", {}, "empty"),
         (" \n,,\n", {}, "empty"),
         (HEAD, {}, "no data rows"),
-        ("name,town\nAl,Rome\nBo,Oslo\n", {}, "no columns of numbers"),
+        ("name\nAl\nBo\nCy\nDi\nEd\n", {}, "no columns to use.*'name': mostly distinct text"),
         (gzip.compress(CLEAN.encode() * 200)[:-20], {}, "gzip data is cut short"),
         (FRAME.to_parquet()[:-20], {}, "Parquet"),
         (b"PK\x03\x04 and no more", {}, "workbook"),

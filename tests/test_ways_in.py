@@ -127,7 +127,7 @@ def test_a_report_of_a_file_has_its_classes_in_the_order_of_numbers():
     assert gk.report(written(frame), "y").html == gk.report(frame, "y").html
 
 
-LEFT_OUT = ["Left out 'name': text, not numbers.", "Left out 7 rows with no label in 'y'."]
+LEFT_OUT = ["Left out 7 rows with no label in 'y'.", "Left out 'name': mostly distinct text."]
 
 
 def untidy_file():

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gausskit.data.categories import plain_names, whole_categories
 from gausskit.data.names import chosen_columns, named_columns
 from gausskit.data.schema import Schema
 from gausskit.data.source import Source
@@ -14,7 +15,7 @@ from gausskit.io.gaussian_parameters import checked_parameters
 from gausskit.io.points import as_table, points_source
 from gausskit.io.sources import map_rows
 from gausskit.linalg.draws import draw_rows
-from gausskit.messages import name_columns, warn
+from gausskit.messages import name_columns, warn, word_list
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.normal import MultivariateNormal
@@ -90,8 +91,8 @@ class Gaussian:
 
     @property
     def names(self) -> Names:
-        """The names of the columns, or None."""
-        return self._names
+        """The names of the columns, or None. A category has one for each level, such as "site=marsh"."""
+        return plain_names(self._names)
 
     @property
     def rank(self) -> int:
@@ -99,7 +100,7 @@ class Gaussian:
         return self._normal.covariance.rank
 
     def __repr__(self) -> str:
-        size = self._schema.n_columns
+        size = len(self._normal.mean)
         shown = partial(np.array2string, separator=", ", precision=_PRINTED_DIGITS, prefix="         cov=")
         cov = shown(self.cov) if size <= _MOST_PRINTED_COLUMNS else "..."
         arguments = [f"mean={shown(self.mean)}", f"cov={cov}"]
@@ -157,14 +158,14 @@ class Gaussian:
         """The distribution of some columns, given by name or by position."""
         return self._marginal(chosen_columns(columns, self._names, len(self.mean)))
 
-    def condition(self, values: Mapping[Any, float]) -> "Gaussian":
+    def condition(self, values: Mapping[Any, Any]) -> "Gaussian":
         """The distribution of the other columns a, given the values of columns b:
 
         N(m_a + S_ab S_bb^-1 (x_b - m_b), S_aa - S_ab S_bb^-1 S_ba).
         """
         if len(values) == 0:
             return self
-        keys, given = zip(*values.items(), strict=True)
+        keys, given = zip(*self._as_features(values).items(), strict=True)
         covariance = self._normal.covariance
         known = chosen_columns(keys, self._names, len(self.mean))
         rest = np.delete(np.arange(len(self.mean)), known)
@@ -178,11 +179,24 @@ class Gaussian:
         mean = self.mean[rest] + white[0] @ slopes
         return self._of(MultivariateNormal(mean, remaining), self._names_of(rest))
 
+    def _as_features(self, values: Mapping[Any, Any]) -> dict[Any, float]:
+        """The values, with a category's level as its indicators."""
+        features = {}
+        for key, value in values.items():
+            if (category := self._schema.categories.get(key)) is None:
+                features[key] = value
+            elif str(value) not in category:
+                raise ValueError(f"{key!r} has no level {value!r}, only {word_list(category.levels)}.")
+            else:
+                (place,) = category.places([str(value)])
+                features |= {name: float(j == place) for j, name in enumerate(category.indicators)}
+        return features
+
     def _marginal(self, columns: Indices) -> "Gaussian":
         return self._of(self._normal.marginal(columns), self._names_of(columns))
 
     def _names_of(self, columns: Indices) -> Names:
-        return self._names and tuple(self._names[j] for j in columns)
+        return self._names and whole_categories(tuple(self._names[j] for j in columns))
 
     def _at_points(self, X: Any, evaluate: Any) -> Any:
         table, single = as_table(X, self._schema.n_columns)
@@ -191,7 +205,7 @@ class Gaussian:
 
     @cached_property
     def _schema(self) -> Schema:
-        return Schema.of_numbers(self._names, len(self._normal.mean), "this Gaussian")
+        return Schema.of(self._names, len(self._normal.mean), "this Gaussian")
 
 
 def settled_moments(source: Source) -> ClassMoments:

@@ -104,4 +104,6 @@ def printable(value: Any) -> str:
 
 
 def _plural(noun: str) -> str:
+    if noun.endswith("y"):
+        return f"{noun[:-1]}ies"
     return noun + ("es" if noun.endswith("s") else "s")

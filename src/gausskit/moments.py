@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from gausskit.data.batch import Batch
+from gausskit.data.categories import plain_names
+from gausskit.data.schema import Schema
 from gausskit.data.spelling import typed_labels
 from gausskit.fitting.accumulate import accumulate
 from gausskit.io.points import points_source
@@ -18,7 +20,7 @@ class Moments:
     """Each class's count n_k, mean m_k and scatter W_k = sum (x - m_k)(x - m_k)', and each column's range.
 
     They are accumulated in float64, and `a + b` equals the moments of both batches: classes align by
-    label and columns by name. Make one with `Moments.of`.
+    label, and columns and levels by name. Make one with `Moments.of`.
     """
 
     def __init__(self, moments: ClassMoments) -> None:
@@ -34,7 +36,10 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
             return NotImplemented
-        return Moments(merge([self._moments, other._moments]))
+        parts = [self._moments, other._moments]
+        schemas = [Schema.of(part.names, part.n_features) for part in parts]
+        features = (schema.among(schemas).features for schema in schemas)
+        return Moments(merge(list(map(ClassMoments.under, parts, features))))
 
     def __radd__(self, other: int) -> "Moments":
         """Lets `sum` start from 0."""
@@ -52,7 +57,7 @@ class Moments:
     @property
     def names(self) -> Names:
         """The names of the columns, or None."""
-        return self._moments.names
+        return plain_names(self._moments.names)
 
     @property
     def counts(self) -> Floats:

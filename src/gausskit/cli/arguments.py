@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from gausskit import __version__
@@ -27,7 +28,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.set_defaults(module=module, weights=None, columns=None, scheduler=None, output=None)
+        sub.set_defaults(module=module, weights=None, scheduler=None, output=None)
         return sub
 
     demo = command("demo", "demo", "Fit the classic two-class example, and draw its boundary.")
@@ -138,28 +139,41 @@ def _model_and_data(sub: argparse.ArgumentParser) -> None:
 
 def _data(sub: argparse.ArgumentParser, columns: bool = True, cluster: bool = True) -> None:
     sub.add_argument(
-        "data", nargs="+", metavar="DATA", help="CSV or TSV (also gzipped), Parquet or xlsx files"
+        "data", nargs="+", metavar="DATA", help="CSV, Parquet, Excel, SPSS, Stata, SAS or ARFF files"
     )
-    add = sub.add_argument_group("reading DATA").add_argument
     if columns:
-        add(
-            "--columns",
-            nargs="+",
-            action="extend",
-            metavar="COLUMN",
-            help="the features (default: every column of measurements)",
-        )
+        _columns(sub)
+    add = sub.add_argument_group("reading DATA").add_argument
     add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252, gbk or utf-16 (default: utf-8)")
-    add("--separator", metavar="CHAR", help="a character, 'tab' or 'space' (default: found from the file)")
+    add(
+        "--separator",
+        metavar="CHAR",
+        help="a character, 'tab', or 'space' for any run of spaces and tabs (default: found from the file)",
+    )
     add("--decimal", metavar="MARK", help="'.' or ',' (default: found from the file)")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--skip", type=_count, default=0, metavar="N", help="lines, or a sheet's rows, above the table")
+    add(
+        "--transpose",
+        action="store_true",
+        help="the table has a column for each case, and a row for each variable",
+    )
     if cluster:
         add(
             "--scheduler",
             metavar="ADDRESS",
             help="a Dask scheduler, whose workers see DATA at the same paths",
         )
+
+
+def _columns(sub: argparse.ArgumentParser) -> None:
+    group = sub.add_argument_group("choosing columns")
+    several = partial(group.add_argument, nargs="+", action="extend", metavar="COLUMN")
+    several("--columns", help="the features (default: every number and category)")
+    several("--exclude", default=[], help="columns to leave out")
+    several("--categorical", default=[], help="columns to take as categories, such as numeric codes")
+    group.add_argument("--id", metavar="COLUMN", help="the column that names each row, in reports and scores")
 
 
 def _labels(sub: argparse.ArgumentParser, required: bool) -> None:
@@ -197,3 +211,9 @@ def _share(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)

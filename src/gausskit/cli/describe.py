@@ -12,6 +12,7 @@ from gausskit.gaussian import Gaussian
 from gausskit.messages import printable
 from gausskit.stats.bayes import NormalInverseWishart
 from gausskit.stats.description import Description
+from gausskit.stats.shares import LevelCounts
 from gausskit.stats.table import Matrix
 
 _MOST_PRINTED = 12
@@ -23,13 +24,17 @@ _MOST_IN_A_MATRIX = 2000
 
 def describe(options: Namespace) -> None:
     with reading(options) as data:
-        names = data.files.columns
+        names = list(data.source.schema.numbers or ())
         if len(names) > _MOST_IN_A_MATRIX and (options.json or options.prior_mean):
             raise ValueError(
                 f"--json and a prior take at most {_MOST_IN_A_MATRIX:,} columns. Give --columns."
             )
-        prior = _prior(options, names)
+        if not (names or data.source.settled_schema().numbers):
+            _describe_levels(options, data.source.reduce(LevelCounts.of, LevelCounts.total))
+            return
         found = Description.of(data.source, options.level)
+    names = list(found.moments.columns)
+    prior = _prior(options, names)
     gaussian = found.unbiased if options.unbiased else found.mle
     posterior = None if prior is None else prior.after(found.moments)
     if options.json:
@@ -47,6 +52,13 @@ def describe(options: Namespace) -> None:
     if posterior is not None:
         paragraphs.append(posterior.summary(options.level))
     console.show(*paragraphs)
+
+
+def _describe_levels(options: Namespace, counts: LevelCounts) -> None:
+    if options.prior_mean or options.prior_sd or options.prior_rows:
+        raise ValueError("A prior is for columns of numbers, and every column is a category.")
+    figures = {"columns": [], "mean": [], "cov": [], "levels": counts.by_category()}
+    console.show(json.dumps(figures) if options.json else counts.table())
 
 
 def _prior(options: Namespace, names: list[str]) -> NormalInverseWishart | None:
@@ -89,4 +101,4 @@ def _as_json(
         figures["map_cov"] = posterior.map.cov
     # JSON has no NaN.
     plain = {name: np.ma.masked_invalid(value).tolist() for name, value in figures.items()}
-    return {"columns": gaussian.names} | plain
+    return {"columns": gaussian.names} | plain | {"levels": found.level_counts.by_category()}

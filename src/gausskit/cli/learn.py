@@ -26,7 +26,9 @@ def fit(options: Namespace) -> None:
     method = _method(options)
     with reading(options, options.target) as data:
         fitted = learn(data.source, method)
-    schema = replace(fitted.schema, target=data.files.target, weights=data.files.weights)
+    files = data.files
+    identifier = options.id and files.table.matched([options.id])[0]
+    schema = replace(fitted.schema, target=files.target, weights=files.weights, identifier=identifier)
     with _alone_with(options.output):
         _save(options.output, Saved(replace(fitted, schema=schema), options.model.estimator))
     if fitted.chosen_settings:
@@ -60,7 +62,6 @@ def _update(options: Namespace) -> None:
     saved = model_file.load(options.model)
     schema = saved.fitted.schema
     with reading(options, target_of(options, schema), schema) as data:
-        data.files.admit(schema)
         fitted = learn_more(saved.fitted, data.source)
     if options.priors:
         fitted = replace(fitted, recipe=replace(fitted.recipe, priors=_priors(options.priors)))
@@ -70,6 +71,9 @@ def _update(options: Namespace) -> None:
         console.note(f"Added {listing('class', added)}.")
     if filled := (fitted.schema.names or ())[schema.n_columns :]:
         console.note(f"Added {listing('column', filled)}, in which the earlier rows had no values.")
+    for name, before in schema.categories.items():
+        if levels := [level for level in fitted.schema.categories[name].levels if level not in before]:
+            console.note(f"Added {listing('level', levels)} to {name!r}.")
     if fitted.chosen_settings:
         console.note("The tuned settings were kept. To tune again, fit on all the files.")
 

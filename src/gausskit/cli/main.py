@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from gausskit.cli import console
 from gausskit.cli.arguments import parse
-from gausskit.cli.remedies import ENDINGS
+from gausskit.cli.remedies import endings
 from gausskit.io.advice import ReadError
 from gausskit.io.output import discard_temporaries
 
@@ -49,9 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
         )
     except MemoryError:
-        return _fail("there is not enough memory. Try fewer columns, or --model lda or naive.")
+        return _fail("there is not enough memory. Try fewer columns, or fit with --model lda or naive.")
     except ReadError as error:
-        return _fail(error.worded(ENDINGS))
+        return _fail(error.worded(endings(options)))
     except ValueError as error:
         return _fail(str(error))
     return 0

@@ -12,22 +12,35 @@ from typing import Any, NamedTuple
 from gausskit.cli import console
 from gausskit.cli.remedies import with_options
 from gausskit.data.schema import Schema
-from gausskit.data.source import Source
+from gausskit.io.advice import Message
+from gausskit.io.columns.table_source import TableSource
+from gausskit.io.file_columns import ColumnOptions, Placing, here, to_learn, to_learn_more, to_score
 from gausskit.io.files import FileSource
 from gausskit.io.tables import ReadOptions, TableFiles
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.headings import unmatched
 from gausskit.io.tables.one_file import STDIN, can_be_reopened
+from gausskit.messages import counted, word_list
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
+_READ_OPTIONS = ("encoding", "sheet", "separator", "decimal", "header", "skip", "transpose")
+
+_MOST_NAMED = 4
+"""Columns named in the line that says which were used."""
+
+
 class Data(NamedTuple):
-    """The files, the source to reduce (they, or they on a cluster), and any client of that cluster."""
+    """The files, their features to reduce (here, or on a cluster), and any client of that cluster."""
 
     files: FileSource
-    source: Source
+    source: TableSource
     client: Any = None
+
+    @property
+    def messages(self) -> list[Message]:
+        return [*self.files.messages, *self.source.messages]
 
 
 @contextmanager
@@ -38,20 +51,50 @@ def reading(
     check_output(options.output, options.data)
     files = _files(options, target, schema)
     told = files.messages
-    console.note(*with_options(told))
-    with console.progress(bar) as files.progress:
-        if options.scheduler is None:
-            yield Data(files, files)
+    console.note(*with_options(options, told))
+    with console.progress(bar) as files.progress, _cluster(options.scheduler) as (client, placed):
+        if schema is None:
+            columns = ColumnOptions(options.columns, options.exclude, options.categorical, options.id)
+            source: TableSource = to_learn(files, columns, placed)
         else:
-            try:
-                from gausskit.io.cluster_files import ClusterFiles, connect
-            except ImportError:
-                raise ValueError("--scheduler needs Dask: install gausskit with its extra, [dask].") from None
-            with connect(options.scheduler) as client:
-                if not client.nthreads():
-                    console.note("The cluster has no workers yet, so this waits for one.")
-                yield Data(files, ClusterFiles(files), client)
-    console.note(*with_options(message for message in files.messages if message not in told))
+            source = (to_learn_more if options.command == "update" else to_score)(files, schema, placed)
+        data = Data(files, source, client)
+        yield data
+    console.note(_used(source.schema) + ("" if schema is None else _ignored(files, source.schema)))
+    console.note(*with_options(options, (message for message in data.messages if message not in told)))
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[tuple[Any, Placing]]:
+    if address is None:
+        yield None, here
+        return
+    try:
+        from gausskit.io.cluster_files import ClusterFiles, connect
+    except ImportError:
+        raise ValueError("--scheduler needs Dask: install gausskit with its extra, [dask].") from None
+    with connect(address) as client:
+        if not client.nthreads():
+            console.note("The cluster has no workers yet, so this waits for one.")
+        yield client, ClusterFiles
+
+
+def _used(schema: Schema) -> str:
+    def kind(count: str, names: Sequence[Any]) -> str:
+        return f"{count} ({word_list(names, repr, _MOST_NAMED)})" if names else count
+
+    kinds = []
+    if n_numbers := schema.n_columns - len(schema.categories):
+        kinds.append(kind(f"{counted(n_numbers, 'column')} of numbers", schema.numbers or ()))
+    if schema.categories:
+        kinds.append(kind(counted(len(schema.categories), "category"), list(schema.categories)))
+    return f"Used {' and '.join(kinds)}."
+
+
+def _ignored(files: FileSource, schema: Schema) -> str:
+    used = {*files.special, *files.headings.values(), *(schema.names or ())}
+    others = [name for name in files.table.names if name not in used]
+    return f" The model does not take {word_list(others, most=_MOST_NAMED)}." if others else ""
 
 
 def read_options(
@@ -60,6 +103,8 @@ def read_options(
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    skip: int = 0,
+    transpose: bool = False,
 ) -> ReadOptions:
     """The options as they were typed, checked."""
     try:
@@ -73,15 +118,13 @@ def read_options(
     if decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be '.' or ',', not {decimal!r}.")
     number_format = NumberFormat(decimal, declared=True) if decimal else None
-    return ReadOptions(encoding, sheet, separator, header, number_format)
+    return ReadOptions(encoding, sheet, separator, header, number_format, skip, transpose)
 
 
 def _files(options: Namespace, target: str | None, schema: Schema | None) -> FileSource:
-    table = _open(options, schema)
+    table = _open(options, target, schema)
     weights = options.weights
-    if schema is None:
-        return FileSource.of(table, target, weights, options.columns)
-    if target is not None and weights is None and schema.weights is not None:
+    if schema is not None and target is not None and weights is None and schema.weights is not None:
         if unmatched([schema.weights], table.names):
             table.note(
                 f"The model's rows were weighted by {schema.weights!r}. These lack it, so each counts once."
@@ -89,14 +132,14 @@ def _files(options: Namespace, target: str | None, schema: Schema | None) -> Fil
         else:
             weights = schema.weights
             table.note(f"Rows are weighted by {weights!r}, as in the model.")
-    return FileSource.of(table, target, weights, _model_columns(table, schema, [target, weights]))
+    return FileSource.of(table, target, weights)
 
 
-def _open(options: Namespace, schema: Schema | None) -> TableFiles:
+def _open(options: Namespace, target: str | None, schema: Schema | None) -> TableFiles:
     paths = [STDIN if path == "-" else path for path in options.data]
-    settings = read_options(
-        options.encoding, options.sheet, options.separator, options.decimal, options.header
-    )
+    settings = read_options(**{name: getattr(options, name) for name in _READ_OPTIONS})
+    features = (options.columns if schema is None else schema.names) or ()
+    settings = replace(settings, sought=(target, options.weights, *features))
     table = TableFiles(paths, settings)
     if options.sheet is not None and not table.has_workbook:
         raise ValueError(f"--sheet applies to workbooks, and {paths[0]} is not one.")
@@ -107,22 +150,6 @@ def _open(options: Namespace, schema: Schema | None) -> TableFiles:
         headed = TableFiles(paths, replace(settings, header=True))
         return headed if set(map(str, names)) <= set(headed.names) else table
     return table
-
-
-def _model_columns(table: TableFiles, schema: Schema, others: Sequence[str | None]) -> Sequence[Any]:
-    """The model's columns by name or, if either side has no names, by position."""
-    names = schema.names
-    if names is not None and (table.has_header or set(names) <= set(table.names)):
-        return names
-    columns = table.measurements([name for name in others if name is not None])
-    if len(columns) != schema.n_columns:
-        nameless = "The model's columns have no names" if names is None else "The file has no header"
-        raise ValueError(
-            f"{nameless}, so columns go by position. But the model has {schema.n_columns} "
-            f"and the file has {len(columns)} that hold numbers."
-        )
-    table.note("Columns were matched to the model by position, for want of names.")
-    return columns
 
 
 def target_of(options: Namespace, schema: Schema) -> str:

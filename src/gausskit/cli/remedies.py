@@ -1,6 +1,7 @@
 """The options that mend, or undo, what is said of how a file was read."""
 
-from collections.abc import Iterable
+from argparse import Namespace
+from collections.abc import Iterable, Mapping
 
 from gausskit.io.advice import Message, Remedy
 
@@ -13,10 +14,26 @@ ENDINGS = {
     Remedy.FIRST_ROW_AS_NAMES: "; --header reads the first row as names.",
     Remedy.SHEET: "; --sheet picks another.",
     Remedy.COLUMNS: " (--columns overrides this).",
-    Remedy.CELL: "; correct or empty the cell, or pick columns with --columns.",
+    Remedy.EXCLUDE: " (--exclude leaves it out).",
+    Remedy.NUMBERS_AS_TEXT: "; correct its cells, or name it in --exclude or --categorical.",
+    Remedy.CELL: "; correct or empty the cell, or name the column in --exclude or --categorical.",
+    Remedy.TRANSPOSE: "; give --transpose.",
     Remedy.ROW: "; mend or delete it, or check --separator.",
 }
 
 
-def with_options(messages: Iterable[Message]) -> list[str]:
-    return [message.worded(ENDINGS) for message in messages]
+_FOR_A_MODEL = ENDINGS | {
+    Remedy.COLUMNS: ".",
+    Remedy.EXCLUDE: ".",
+    Remedy.NUMBERS_AS_TEXT: "; correct its cells.",
+    Remedy.CELL: "; correct or empty the cell.",
+}
+"""A command that reads a model's columns has no options for choosing them."""
+
+
+def endings(options: Namespace) -> Mapping[Remedy, str]:
+    return ENDINGS if "columns" in options else _FOR_A_MODEL
+
+
+def with_options(options: Namespace, messages: Iterable[Message]) -> list[str]:
+    return [message.worded(endings(options)) for message in messages]

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from functools import partial
 
 from gausskit.cli import console
 from gausskit.cli.reading import reading
@@ -15,7 +16,8 @@ def report(options: Namespace) -> None:
         analysis = Analysis.of(data.source)
     names = [os.path.basename(path) for path in options.data]
     subject = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
-    notes = with_options(data.files.messages)
-    page = Report.of(analysis, f"Discriminant analysis of {subject}", data.files.target, notes)
+    notes = with_options(options, data.messages)
+    names_of = None if options.id is None else partial(data.files.cells_at, options.id)
+    page = Report.of(analysis, f"Discriminant analysis of {subject}", data.files.target, notes, names_of)
     page.save(options.output)
     console.show(page, f"Saved {options.output}.")

@@ -15,8 +15,11 @@ from gausskit.cli.reading import check_output, reading, target_of
 from gausskit.data.batch import Batch
 from gausskit.data.rows import ArrayRows
 from gausskit.data.spelling import as_text, match_labels
+from gausskit.io.advice import Message
+from gausskit.io.columns.encoding import Unseen, encoded, merge_unseen, unseen_levels, unseen_notes
 from gausskit.io.files import FileSource
 from gausskit.io.output import as_csv, replace_file, write_all
+from gausskit.io.tables.headings import unmatched
 from gausskit.linalg.blocks import slices
 from gausskit.messages import counted, listing
 from gausskit.model.classifier import BayesClassifier
@@ -26,7 +29,7 @@ from gausskit.stats.confusion import by_class, confusion_matrix
 from gausskit.validation.scorecard import Scorecard, wilson_interval
 
 _SCORES_AT_A_TIME = 2**20
-"""Bounds the probabilities in memory to 8 MB, however many classes there are."""
+"""Bounds the probabilities in memory to 8 MB, and likewise the indicators, however many there are."""
 
 _MOST_CLASSES_SHOWN = 26
 """In a confusion matrix. It allows for an alphabet, and more could not be read in a terminal."""
@@ -51,7 +54,8 @@ def predict(options: Namespace) -> None:
         reading(options, None, fitted.schema, bar=bool(options.output) or not sys.stdout.isatty()) as data,
         replace_file(options.output) if options.output else nullcontext(sys.stdout.buffer) as stream,
     ):
-        pieces = _pieces(data.files, list(dict.fromkeys(options.keep)), len(fitted.classifier.classes))
+        identifier = data.files.table.shared([fitted.schema.identifier] if fitted.schema.identifier else [])
+        pieces = _pieces(data.files, [*unmatched(identifier, options.keep), *options.keep], fitted)
         if data.client is None:
             texts: Iterator[bytes] = map(render, pieces)
         else:
@@ -64,15 +68,20 @@ def predict(options: Namespace) -> None:
             write_all(text, stream)
 
 
-def _pieces(files: FileSource, keep: list[str], n_classes: int) -> Iterator[_Piece]:
-    for batch, chunk in files.chunks(keep):
-        for span in _spans(batch, n_classes):
+def _pieces(files: FileSource, keep: list[str], fitted: Fitted) -> Iterator[_Piece]:
+    unseen: Unseen = {}
+    for read, chunk in files.chunks(list(dict.fromkeys(keep))):
+        unseen = merge_unseen([unseen, unseen_levels(fitted.schema, read)])
+        batch = encoded(fitted.schema, read)
+        for span in _spans(batch, len(fitted.classifier.classes)):
             is_first = batch.rows.first_row + span.start == 0
             yield _Piece(ArrayRows(batch.rows.view(span)), chunk.texts[span], is_first)
+    files.table.add_notes(map(Message, unseen_notes(unseen)))
 
 
 def _spans(batch: Batch, n_classes: int) -> list[slice]:
-    return slices(len(batch.codes), max(1, _SCORES_AT_A_TIME // n_classes))
+    n_indicators = batch.rows.shape[1] if batch.categories else 0
+    return slices(len(batch.codes), max(1, _SCORES_AT_A_TIME // max(n_classes, n_indicators)))
 
 
 def _render(fitted: Fitted, alpha: float | None, piece: _Piece) -> bytes:
@@ -115,9 +124,9 @@ def evaluate(options: Namespace) -> None:
         }
         console.show(json.dumps(figures))
         return
-    tables = [by_class(card)]
+    tables = [by_class(card, fitted.schema.label_order)]
     if len(card.classes) <= _MOST_CLASSES_SHOWN:
-        tables.append(confusion_matrix(card))
+        tables.append(confusion_matrix(card, fitted.schema.label_order))
     console.show(
         f"Accuracy {1 - card.error:.2%} on {counted(card.n, 'row')}: "
         f"error {card.error:.2%} (95% interval {low:.2%} to {high:.2%}).\n"

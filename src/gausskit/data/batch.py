@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from gausskit.data.categories import Lineage, indicator_groups
 from gausskit.data.labels import narrow, unite
 from gausskit.data.rows import ArrayRows, Rows
+from gausskit.data.schema import Schema
 from gausskit.data.source import Change, Merge, Source, Summarise, Summary
-from gausskit.types import Floats, Indices, Labels
+from gausskit.data.texts import Texts
+from gausskit.types import Floats, Indices, Labels, Names
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,11 @@ class Batch(Source):
     groups: Labels | None = None
     """A value for each row. Rows that share one, in any batch, are not independent."""
     reading_notes: tuple[str, ...] = ()
-    unfilled: tuple[str, ...] = ()
-    """As in `Schema`."""
+    unfilled: tuple[Any, ...] = ()
+    label_order: tuple[str, ...] = ()
+    """Both as in `Schema`."""
+    texts: Texts | None = None
+    """Only while it is being read: the columns that are not yet features, beside the numbers in `rows`."""
 
     @classmethod
     def unlabelled(cls, rows: Rows, weights: Floats | None = None) -> "Batch":
@@ -39,6 +46,18 @@ class Batch(Source):
     @property
     def notes(self) -> list[str]:
         return list(self.reading_notes)
+
+    @property
+    def categories(self) -> list[Any]:
+        return list(indicator_groups(self.rows.names))
+
+    @property
+    def schema(self) -> Schema:
+        """Of a batch whose rows are features."""
+        schema = Schema.of(self.rows.names, self.rows.shape[1])
+        if self.unfilled or self.label_order:
+            return replace(schema, unfilled=self.unfilled, label_order=self.label_order)
+        return schema
 
     @property
     def frequencies(self) -> Floats:
@@ -57,6 +76,8 @@ class Batch(Source):
             self.codes[index],
             None if self.weights is None else self.weights[index],
             None if self.groups is None else self.groups[index],
+            unfilled=self.unfilled,
+            label_order=self.label_order,
         )
 
     def with_rows(self, rows: Rows) -> "Batch":
@@ -66,6 +87,15 @@ class Batch(Source):
     def with_values(self, values: Floats) -> "Batch":
         """The same, for other values in the same columns."""
         return self.with_rows(ArrayRows(values, names=self.rows.names))
+
+    def under(self, names: Names) -> "Batch":
+        """The batch with the features that later rows have brought."""
+        if names is None or self.rows.names is None or names == self.rows.names:
+            return self
+        lineage = Lineage.of(self.rows.names, names)
+        values = self.rows.view()[:, lineage.sources] * lineage.is_same
+        values[:, ~lineage.is_known] = np.nan
+        return self.with_rows(ArrayRows(values, names=names))
 
     def relabelled(self, labels: Labels) -> "Batch":
         """The batch with a new label for each class. Classes that get the same label become one."""
@@ -88,4 +118,6 @@ def join(batches: Sequence[Batch]) -> Batch:
         narrow(codes, len(classes)),
         np.concatenate([batch.frequencies for batch in batches]) if weighted else None,
         np.concatenate(groups) if groups else None,
+        unfilled=batches[0].unfilled,
+        label_order=batches[0].label_order,
     )

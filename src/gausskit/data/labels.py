@@ -120,3 +120,9 @@ def locate(labels: Sequence[Any], classes: Labels) -> Indices:
     exact = {label: position for position, label in enumerate(classes.tolist())}
     spelled = {str(label): position for label, position in exact.items()}
     return np.array([exact.get(plain(label), spelled.get(str(label), -1)) for label in labels], np.intp)
+
+
+def shown_order(classes: Labels, declared: Sequence[str]) -> Indices:
+    """The positions of the classes in the order that the user declared, followed by any others."""
+    listed = [position for position in locate(declared, classes).tolist() if position >= 0]
+    return np.array(list(dict.fromkeys([*listed, *range(len(classes))])), np.intp)

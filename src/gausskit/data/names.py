@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gausskit.data.categories import indicator_groups
 from gausskit.messages import listing, word_list
 from gausskit.types import Indices, Names
 
@@ -50,8 +51,15 @@ def named_columns(keys: Sequence[Any], names: Names) -> Indices:
 
 
 def chosen_columns(keys: Any, names: Names, n_columns: int) -> Indices:
-    """The positions of one column or several. Keys are names if all of them are, and otherwise positions."""
+    """The positions of one column or several. Keys are names if all of them are, and otherwise positions.
+
+    The name of a category stands for all its indicators.
+    """
     keys = [keys] if np.ndim(keys) == 0 else list(keys)
+    if names is not None and (groups := indicator_groups(names)):
+        keys = [
+            name for key in keys for name in ([names[j] for j in groups[key]] if key in groups else [key])
+        ]
     are_positions = all(isinstance(key, int | np.integer) and -n_columns <= key < n_columns for key in keys)
     by_position = are_positions and not set(keys) <= set(names or ())
     chosen = [key % n_columns for key in keys] if by_position else keys

@@ -46,6 +46,13 @@ class Rows(ABC):
     def named(self, names: Names) -> Self:
         return self if names == self.names else replace(self, names=names)
 
+    def select(self, columns: Indices) -> "Rows":
+        """Some of the columns, without a copy."""
+        return _ChosenColumns(self, columns, names=self._names_of(columns), first_row=self.first_row)
+
+    def _names_of(self, columns: Indices) -> Names:
+        return self.names and tuple(self.names[j] for j in columns)
+
     def starting_at(self, first_row: int) -> Self:
         return self if first_row == self.first_row else replace(self, first_row=first_row)
 
@@ -94,6 +101,11 @@ class ArrayRows(Rows):
     def view(self, span: slice = slice(None)) -> Floats:
         return self.array[span].astype(np.float64, copy=False)
 
+    def select(self, columns: Indices) -> Rows:
+        if len(columns) == 0 or (np.diff(columns) != 1).any():
+            return super().select(columns)
+        return replace(self, array=self.array[:, columns[0] : columns[-1] + 1], names=self._names_of(columns))
+
 
 @dataclass(frozen=True, eq=False)
 class ColumnRows(Rows):
@@ -110,6 +122,11 @@ class ColumnRows(Rows):
 
     def view(self, span: slice = slice(None)) -> Floats:
         return np.array([column[span] for column in self.columns], np.float64).T
+
+    def select(self, columns: Indices) -> Rows:
+        if len(columns) == 0:
+            return super().select(columns)
+        return replace(self, columns=[self.columns[j] for j in columns], names=self._names_of(columns))
 
     def block_rows(self, cells_per_row: int) -> int:
         efficient = min(_ROWS_WORTH_A_COLUMN, _LARGEST_BLOCK // cells_per_row)
@@ -131,3 +148,19 @@ class SparseRows(Rows):
 
     def view(self, span: slice = slice(None)) -> Floats:
         return self.take(span)
+
+
+@dataclass(frozen=True, eq=False)
+class _ChosenColumns(Rows):
+    rows: Rows
+    columns: Indices
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.shape[0], len(self.columns)
+
+    def take(self, index: Indices) -> Floats:
+        return self.rows.take(index)[:, self.columns]
+
+    def view(self, span: slice = slice(None)) -> Floats:
+        return self.rows.view(span)[:, self.columns]

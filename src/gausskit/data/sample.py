@@ -8,7 +8,6 @@ import numpy as np
 
 from gausskit.data.batch import Batch, join
 from gausskit.data.labels import narrow, unite
-from gausskit.data.rows import ArrayRows
 from gausskit.linalg.blocks import sums_by
 from gausskit.types import Floats, Indices, Labels, Names
 
@@ -102,10 +101,8 @@ class Sample:
         """The same sample under new, distinct labels."""
         return replace(self, kept=self.kept.relabelled(labels), totals=self.totals[labels.argsort()])
 
-    def widened(self, names: Names, n_added: int) -> "Sample":
-        """The sample with more columns, in which its rows have no values."""
-        values = np.pad(self.values, [(0, 0), (0, n_added)], constant_values=np.nan)
-        return replace(self, kept=self.kept.with_rows(ArrayRows(values, names=names)))
+    def under(self, names: Names) -> "Sample":
+        return replace(self, kept=self.kept.under(names))
 
     def standing_alone(self) -> "Sample":
         """These rows as if they were all the data, with the weight of those that they stand for."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from gausskit.types import Labels
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gausskit.data.batch import Batch
 
 Summary = TypeVar("Summary")
+Other = TypeVar("Other")
 Summarise: TypeAlias = Callable[["Batch"], Summary]
 Merge: TypeAlias = Callable[[Sequence[Summary]], Summary]
 Change: TypeAlias = Callable[["Batch"], "Batch"]
@@ -47,6 +48,11 @@ class Source(ABC):
         """What the user should know of how the rows were read."""
         return []
 
+    @property
+    def categories(self) -> list[Any]:
+        """The columns that were read as categories, once the rows have been read through."""
+        return []
+
 
 @dataclass(frozen=True)
 class Chain(Source):
@@ -77,6 +83,33 @@ class _Mapped(Source):
     @property
     def notes(self) -> list[str]:
         return self.source.notes
+
+    @property
+    def categories(self) -> list[Any]:
+        return self.source.categories
+
+
+def chained(lists: Sequence[list[Summary]]) -> list[Summary]:
+    """The merge of summaries that are lists."""
+    return [item for each in lists for item in each]
+
+
+def reduce_both(
+    source: Source,
+    first: tuple[Summarise[Summary], Merge[Summary]],
+    second: tuple[Summarise[Other], Merge[Other]],
+) -> tuple[Summary, Other]:
+    """Two summaries, each with its merge, from one pass."""
+    summarise, merge = zip(first, second, strict=True)
+    return source.reduce(partial(_each_of, summarise), partial(_each_merged, merge))
+
+
+def _each_of(summaries: Any, batch: "Batch") -> Any:
+    return tuple(summarise(batch) for summarise in summaries)
+
+
+def _each_merged(merges: Any, parts: Sequence[Any]) -> Any:
+    return tuple(merge(own) for merge, own in zip(merges, zip(*parts, strict=True), strict=True))
 
 
 def _after(change: Change, summarise: Summarise[Summary], batch: "Batch") -> Summary:

@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from gausskit.data.batch import Batch, join
 from gausskit.data.labels import locate
-from gausskit.data.source import Renaming, Source
+from gausskit.data.source import Renaming, Source, chained
 from gausskit.types import Indices, Labels
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -55,7 +54,8 @@ def gather(source: Source) -> Batch:
     """All the rows at once, with typed labels, for the methods that need them so."""
     if isinstance(source, Batch):
         return source
-    batch = join(source.reduce(lambda part: [part], lambda lists: list(chain(*lists))))
+    parts: list[Batch] = source.reduce(lambda part: [part], chained)
+    batch = join(parts)
     return batch.relabelled(typed_labels(batch.classes, source))
 
 

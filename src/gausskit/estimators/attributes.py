@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from gausskit.data.categories import plain_names
 from gausskit.estimators.state import State
 from gausskit.gaussian import Gaussian, of_each_class
 from gausskit.model import parameters
@@ -46,6 +47,17 @@ class LearntAttributes:
     def classes_(self) -> Labels:
         """The labels in sorted order, which is the order of every per-class result."""
         return self._fitted_state.roster.classes.copy()
+
+    @property
+    def features_(self) -> Labels:
+        """What each of the d features is: a column, or an indicator such as "site=marsh"."""
+        schema = self._fitted_state.schema
+        return np.fromiter(plain_names(schema.features) or range(schema.n_features), object)
+
+    @property
+    def levels_(self) -> dict[Any, list[str]]:
+        """The levels of each column that is a category."""
+        return {name: list(each.levels) for name, each in self._fitted_state.schema.categories.items()}
 
     @property
     def priors_(self) -> Floats:
@@ -122,6 +134,6 @@ class LearntAttributes:
 
     def __dir__(self) -> list[str]:
         """As scikit-learn's, which evaluates each attribute, but for those that would fill the memory."""
-        is_wide = getattr(self, "n_features_in_", 0) > _MOST_LISTED_FEATURES
+        is_wide = "_state" in vars(self) and self._state.schema.n_features > _MOST_LISTED_FEATURES
         names = (name for name in object.__dir__(self) if not (is_wide and name in _BUILT_ON_REQUEST))
         return [name for name in names if hasattr(self, name)]

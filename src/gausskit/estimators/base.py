@@ -19,7 +19,8 @@ from gausskit.estimators.attributes import LearntAttributes
 from gausskit.estimators.state import State, grow
 from gausskit.fitting.learning import learn
 from gausskit.fitting.method import Method
-from gausskit.io.sources import as_source, further_source, map_rows
+from gausskit.io.intake import next_rows
+from gausskit.io.sources import as_source, map_rows
 from gausskit.io.targets import target_name
 from gausskit.linalg.blocks import add_up
 from gausskit.messages import warn
@@ -61,8 +62,8 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
         """
         method = self._method()
         state = getattr(self, "_state", None)
-        source = further_source(X, self._flat(y), sample_weight, state and state.schema)
-        grown = grow(state, source, method, classes)
+        intake = next_rows(X, self._flat(y), sample_weight, state and state.schema, state and state.probation)
+        grown = grow(state, intake, method, classes)
         return self._set(
             grown, grown.schema.target or target_name(y), grown.schema.weights or _column_name(sample_weight)
         )
@@ -154,11 +155,11 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
         return self._map(X, partial(self._fitted.canonical.transform, count=self.n_components))
 
     def impute(self, X: Any) -> Any:
-        """X as an array, with each missing cell at sum_k p(k | x) E(cell | the row's other cells, k)."""
+        """The features of X, with each missing cell at sum_k p(k | x) E(cell | the row's other cells, k)."""
         return self._map(X, partial(impute, self._model))
 
     def sample(self, n: int, rng: Any = None) -> tuple[Floats, Labels]:
-        """n rows and their labels, drawn from the model. `rng` is a seed or a NumPy generator."""
+        """n rows of features and their labels, drawn from the model. `rng` is a seed or a NumPy generator."""
         rows, codes = simulate(self._model, n, np.random.default_rng(rng))
         return rows, self._model.classes[codes]
 

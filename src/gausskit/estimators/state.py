@@ -10,9 +10,10 @@ from gausskit.data.batch import Batch
 from gausskit.data.labels import locate
 from gausskit.data.roster import Roster, with_declared
 from gausskit.data.schema import Schema
-from gausskit.data.source import Source
 from gausskit.fitting.incremental import Learner
 from gausskit.fitting.method import Method
+from gausskit.io.columns.probation import Probation
+from gausskit.io.intake import Intake
 from gausskit.io.targets import as_labels
 from gausskit.messages import listing, warn
 from gausskit.model.by_label import keyed_costs, keyed_priors
@@ -23,10 +24,13 @@ from gausskit.types import Labels
 class State:
     """A learner and the columns that it expects. After a batch, the model is built, and warns, on use."""
 
-    def __init__(self, learner: Learner, schema: Schema, declared: Labels | None) -> None:
+    def __init__(
+        self, learner: Learner, schema: Schema, declared: Labels | None, probation: Probation | None = None
+    ) -> None:
         self.learner = learner
         self.schema = schema
         self.declared = declared
+        self.probation = probation
 
     @classmethod
     def of(cls, fitted: Fitted) -> "State":
@@ -52,7 +56,7 @@ class State:
         return replace(fitted, schema=self.schema, declared=self.declared)
 
 
-def grow(state: State | None, source: Source, method: Method, classes: Any) -> State:
+def grow(state: State | None, intake: Intake, method: Method, classes: Any) -> State:
     """The state after more rows, which must be of `classes` if those are given."""
     declared = None if state is None else state.declared
     if classes is not None:
@@ -63,22 +67,22 @@ def grow(state: State | None, source: Source, method: Method, classes: Any) -> S
         method = method.with_settings(
             priors=keyed_priors(recipe.priors, declared), costs=keyed_costs(recipe.costs, declared)
         )
-    learner = Learner(method) if state is None else state.learner.asked_for(method)
-
-    if isinstance(source, Batch):
-        rows = source.rows
-        schema = Schema.of_numbers(rows.names, rows.shape[1]) if state is None else state.schema
-        learner = learner.add(source.with_rows(rows.named(schema.names)))
+    source = intake.source
+    if state is None:
+        learner = Learner(method).add(source)
+        schema = learner.schema
     else:
-        learner = learner.add(source)
-        assert learner.tally is not None
-        schema = learner.tally.schema
-        if state is not None:
-            schema = replace(schema, target=state.schema.target, weights=state.schema.weights)
+        earlier = (
+            state.learner.asked_for(method) if intake.again is None else Learner(method).add(intake.again)
+        )
+        learner = earlier.add(source)
+        is_same = intake.again is None and learner.features == state.schema.features
+        schema = state.schema if is_same else learner.schema.labelled_like(state.schema)
+
     if classes is not None:
         offered = source.classes[np.unique(source.codes)] if isinstance(source, Batch) else learner.classes
         _refuse_unlisted(offered, classes)
-    return State(learner, schema, declared)
+    return State(learner, schema, declared, intake.probation)
 
 
 def _distinct_labels(classes: Any) -> Labels:

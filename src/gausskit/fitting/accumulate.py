@@ -12,6 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from gausskit.data.batch import Batch
+from gausskit.features.indicators import IndicatorRows
+from gausskit.fitting.counting import is_quicker_counted, numbers_of_complete_rows, with_indicators
 from gausskit.fitting.lanes import plan_lanes
 from gausskit.linalg.blocks import column_range, column_sums, subtract_row
 from gausskit.linalg.rank import LARGEST_VALUE
@@ -29,6 +31,9 @@ _SURELY_FITS = 2**24
 
 def accumulate(batch: Batch, storage: Storage) -> tuple[ClassMoments, Indices]:
     """The moments of the complete rows, and the positions of the rows that have missing cells."""
+    if isinstance(batch.rows, IndicatorRows) and is_quicker_counted(batch.rows, storage):
+        numbers, positions = accumulate(batch.with_rows(numbers_of_complete_rows(batch.rows)), storage)
+        return with_indicators(numbers, batch, positions), positions
     n_rows, n_features = batch.rows.shape
     if storage.prefers_rows(n_rows, n_features):
         lanes: list[_Lane] = [_RowLane(batch, storage, [batch.codes.argsort(kind="stable")])]

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
 from gausskit.data.batch import Batch, join
 from gausskit.data.labels import unite
+from gausskit.data.schema import Schema
 from gausskit.data.source import Chain, Source
 from gausskit.data.spelling import match_labels
 from gausskit.fitting.method import Method
 from gausskit.fitting.tally import Tally
 from gausskit.messages import distinct
 from gausskit.model.fitted import Fitted
-from gausskit.types import Labels
+from gausskit.types import Labels, Names
 
 _WAITING_CELLS = 2**19
 """Rows wait until they hold this many cells (4 MB), whose products outweigh a merge of matrices."""
@@ -65,6 +67,17 @@ class Learner:
         assert self._caught_up is not None
         return self._caught_up.classes
 
+    @property
+    def features(self) -> Names:
+        """The names of the latest rows' features, which include all the earlier ones."""
+        return self.waiting[-1].rows.names if self.waiting else self.schema.features
+
+    @property
+    def schema(self) -> Schema:
+        if self.tally is None:
+            return self.waiting[-1].schema
+        return self.tally.schema.giving(self.features) if self.waiting else self.tally.schema
+
     def add(self, source: Source) -> "Learner":
         """A learner that has seen these rows too. Bad rows raise, and leave this one as it was."""
         if isinstance(source, Batch) and source.rows.shape[0] * source.rows.shape[1] < _WAITING_CELLS:
@@ -72,8 +85,8 @@ class Learner:
         else:
             grown = self._with_tally(self._tallied(self._caught_up, source))
         notes = distinct(self.reading_notes, source.notes)
-        if self.tally is not None and grown.tally is not None:
-            notes = grown.tally.schema.renewed(notes, self.tally.schema)
+        if notes and (self.tally is not None or self.waiting):
+            notes = grown.schema.renewed(notes, self.schema)
         return grown if notes == self.reading_notes else replace(grown, reading_notes=notes)
 
     @cached_property
@@ -112,7 +125,10 @@ class Learner:
     @cached_property
     def _caught_up(self) -> Tally | None:
         """The tally, with the waiting rows in it."""
-        return self._tallied(self.tally, join(self.waiting)) if self.waiting else self.tally
+        if not self.waiting:
+            return self.tally
+        runs = groupby(self.waiting, lambda batch: batch.rows.names)
+        return self._tallied(self.tally, join([join(list(run)).under(self.features) for _, run in runs]))
 
     def _tallied(self, tally: Tally | None, source: Source) -> Tally:
         merged, source = self.method.read(source, tally)
@@ -120,7 +136,7 @@ class Learner:
             return merged
         # The source can still be read in full; the rows that were kept before it are whole too.
         rows = source.map(self.method.features.apply)
-        if tally is not None and (before := tally.widened(merged.schema.names).incomplete) is not None:
+        if tally is not None and (before := tally.under(merged.schema.features).incomplete) is not None:
             kept = before.batch()
             rows = Chain((kept.relabelled(merged.classes[match_labels(kept.classes, merged.classes)]), rows))
         moments, notes = merged.settle(self.method.pilot_recipe(merged), rows)

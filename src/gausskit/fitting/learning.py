@@ -28,8 +28,8 @@ def learn_more(earlier: Fitted, source: Source) -> Fitted:
 def learn_together(lead: Fitted, results: Sequence[Fitted]) -> Fitted:
     """The fit to all the rows behind these results, under the recipe of `lead`."""
     parts = [Tally.of_finished(result.schema, result.moments, result.em_notes) for result in results]
-    names = tuple(name for part in parts for name in part.schema.names or ())
-    parts = [part.widened(names) for part in parts]
+    schemas = [part.schema for part in parts]
+    parts = [part.under(part.schema.among(schemas).features) for part in parts]
     if {part.classes.dtype.kind for part in parts} in ({"i"}, {"f"}):
         tally = merge_tallies(parts)
     else:
@@ -43,7 +43,7 @@ def learn_together(lead: Fitted, results: Sequence[Fitted]) -> Fitted:
     return replace(
         lead,
         # Merged columns are in the order of the first part.
-        schema=replace(tally.schema, target=lead.schema.target, weights=lead.schema.weights),
+        schema=tally.schema.labelled_like(lead.schema),
         moments=moments,
         declared=declared,
         em_notes=notes,

@@ -13,7 +13,7 @@ from gausskit.fitting.tally import Tally, merge_tallies
 from gausskit.linalg.scatter import Storage
 from gausskit.model.fitted import Fitted
 from gausskit.model.recipe import Recipe
-from gausskit.types import Labels, Names
+from gausskit.types import Labels
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,11 @@ class Method:
         return self.conclude(*self.read(source))
 
     def read(self, source: Source, earlier: Tally | None = None) -> tuple[Tally, Source]:
-        """The tally of any `earlier` rows and these, and the source with the same names and labels.
+        """The tally of any `earlier` rows and these, and the source with the same labels.
 
         Labels from files are text while they are read. They get their type, and so their order, before
         anything is concluded.
         """
-        if earlier is not None:
-            source = source.map(partial(_named, earlier.schema.names))
         if not source.labels_are_text:
             return self._added(source, earlier), source
         known = None
@@ -49,7 +47,7 @@ class Method:
         if earlier is None:
             return self.tally_all(source, self.recipe.storage, 0)
         added = self.tally_all(source, earlier.moments.scatter.storage, earlier.n_rows)
-        return self.merge([earlier.widened(added.schema.names), added])
+        return self.merge([earlier.under(added.schema.features), added])
 
     def tally_all(self, source: Source, storage: Storage, rows_before: int) -> Tally:
         return source.reduce(partial(self.tally, storage=storage, rows_before=rows_before), self.merge)
@@ -77,12 +75,6 @@ class Method:
 
     def with_settings(self, **settings: Any) -> Self:
         return replace(self, recipe=replace(self.recipe, **settings))
-
-
-def _named(names: Names, batch: Batch) -> Batch:
-    """Under a model's own names, and with any columns that follow them."""
-    added = () if names is None else (batch.rows.names or ())[len(names) :]
-    return batch.with_rows(batch.rows.named(names and (*names, *added)))
 
 
 def _spelled_like(known: Labels, batch: Batch) -> Batch:

@@ -45,8 +45,7 @@ class Tally:
     def of(
         cls, batch: Batch, storage: Storage, features: FeatureMap = IDENTITY, rows_before: int = 0
     ) -> "Tally":
-        schema = Schema.of_numbers(batch.rows.names, batch.rows.shape[1])
-        schema = replace(schema, unfilled=batch.unfilled) if batch.unfilled else schema
+        schema = batch.schema
         batch = features.apply(batch)
         moments, incomplete = accumulate(batch, storage)
         tally = cls(schema, moments, n_rows=len(batch.codes))
@@ -84,19 +83,22 @@ class Tally:
             earlier=tuple(part.relabelled(renaming(part.classes)) for part in self.earlier),
         )
 
-    def widened(self, names: Names) -> "Tally":
-        """The tally with more columns at its end: those of its unfilled ones that are among these names."""
-        if not (added := tuple(name for name in self.schema.unfilled if name in (names or ()))):
+    def under(self, names: Names) -> "Tally":
+        """The tally with the features that later rows have brought: new levels, or its unfilled columns."""
+        schema = self.schema.giving(names)
+        if schema is self.schema:
             return self
-        schema = self.schema.widened(added)
-        moments, *earlier = (part.widened(schema.names, len(added)) for part in (self.moments, *self.earlier))
+        moments, *earlier = (part.under(names) for part in (self.moments, *self.earlier))
+        if schema.n_columns > self.schema.n_columns:  # no row is complete any more
+            earlier = [part for part in (moments, *earlier) if len(part.classes)]
+            moments = moments.without_rows()
         return replace(
             self,
             schema=schema,
-            moments=moments.without_rows(),
-            incomplete=self.incomplete and self.incomplete.widened(schema.names, len(added)),
-            sample=self.sample and self.sample.widened(schema.names, len(added)),
-            earlier=tuple(part for part in (moments, *earlier) if len(part.classes)),
+            moments=moments,
+            incomplete=self.incomplete and self.incomplete.under(names),
+            sample=self.sample and self.sample.under(names),
+            earlier=tuple(earlier),
         )
 
     def settle(self, recipe: Recipe, source: Source | None) -> tuple[ClassMoments, tuple[str, ...]]:
@@ -128,7 +130,9 @@ def tally_of(source: Source, storage: Storage) -> Tally:
     return source.reduce(partial(Tally.of, storage=storage), merge_tallies)
 
 
-def estimate_moments(source: Source, recipe: Recipe) -> tuple[ClassMoments, tuple[str, ...]]:
+def estimate_moments(
+    source: Source, recipe: Recipe, tally: Tally | None = None
+) -> tuple[ClassMoments, tuple[str, ...]]:
     """The moments of the rows, by EM under `recipe` if any cell is missing, and notes on that."""
-    moments, notes = tally_of(source, recipe.storage).settle(recipe, source)
+    moments, notes = (tally or tally_of(source, recipe.storage)).settle(recipe, source)
     return moments, notes + thin_column_notes(moments, recipe)

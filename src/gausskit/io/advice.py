@@ -1,4 +1,4 @@
-"""What is said of how a file was read. The fact is worded here, and the remedy by whoever can offer one.
+"""What is said of how a table was read. The fact is worded here, and the remedy by whoever can offer one.
 
 A caller from Python and a user of the commands have different means at hand, so each gets its own ending.
 """
@@ -19,7 +19,10 @@ class Remedy(Enum):
     FIRST_ROW_AS_NAMES = auto()
     SHEET = auto()
     COLUMNS = auto()
+    EXCLUDE = auto()
+    NUMBERS_AS_TEXT = auto()
     CELL = auto()
+    TRANSPOSE = auto()
     ROW = auto()
 
 
@@ -28,6 +31,8 @@ _FROM_PYTHON = {
     Remedy.SEPARATOR: ", read it into a data frame first, giving its separator.",
     Remedy.DECIMAL_MARK: "; read the file into a data frame first, giving its decimal mark.",
     Remedy.HEADER_OR_NOT: "; correct the row, or read the file into a data frame first.",
+    Remedy.NUMBERS_AS_TEXT: ". Convert it to numbers, or give it a categorical type.",
+    Remedy.TRANSPOSE: "; read the file into a data frame first, and transpose that.",
     Remedy.CELL: "; correct or empty the cell.",
     Remedy.ROW: "; mend or delete it.",
 }

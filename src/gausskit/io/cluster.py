@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any
 
 import dask
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 
 from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
-from gausskit.data.source import Merge, Source, Summarise, Summary
-from gausskit.io.memory import as_batch, as_rows
+from gausskit.data.source import Merge, Summarise, Summary
+from gausskit.io.columns.selection import Selection, Table
+from gausskit.io.memory import as_rows, read_batch
 from gausskit.io.partitions import (
     SHUFFLED_APART,
     Partitions,
@@ -43,27 +45,36 @@ class _CutElsewhere(ValueError):
 
 
 @dataclass(frozen=True)
-class DaskSource(Source):
+class DaskSource(Table):
     """X is a Dask collection; y and the weights are collections, arrays or names of its columns."""
 
     X: Any
     y: Any
     weights: Any
-    schema: Schema | None
+    selection: Selection
     counts_rows: bool = False
     """Whether to find each partition's length even where that takes a computation."""
 
-    def numbered(self) -> Source:
+    def numbered(self) -> "DaskSource":
         return replace(self, counts_rows=True)
 
+    def selecting(self, selection: Selection) -> "DaskSource":
+        return replace(self, selection=selection)
+
+    def glance(self, summarise: Summarise[Summary]) -> Summary:
+        return self._reduce(summarise, itemgetter(0), slice(1))
+
     def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+        return self._reduce(summarise, merge, slice(None))
+
+    def _reduce(self, summarise: Summarise[Summary], merge: Merge[Summary], parts: slice) -> Summary:
         tables = partitions_of(two_dimensional(self.X), self.y, self.weights)
         cuts = {(len(table.parts), table.lengths) for table in tables if table is not None}
         if len(cuts) == 1 and not self.counts_rows:
             # They are nearly always cut alike, and each task checks it, which spares a pass to measure them.
             with suppress(_CutElsewhere):
-                return merge_in_a_tree(self._tasks(tables, summarise), merge)
-        return merge_in_a_tree(self._tasks(measured(tables), summarise), merge)
+                return merge_in_a_tree(self._tasks(tables, summarise)[parts], merge)
+        return merge_in_a_tree(self._tasks(measured(tables), summarise)[parts], merge)
 
     def _tasks(self, tables: Sequence[Partitions | None], summarise: Summarise[Any]) -> list[Any]:
         rows, *columns = tables
@@ -75,17 +86,17 @@ class DaskSource(Source):
             for given, column in zip((self.y, self.weights), columns, strict=True)
         )
         # Wrapped, so that Dask does not search the arguments for more collections.
-        task = dask.delayed(partial(_summarise_partition, summarise, self.schema))
+        task = dask.delayed(partial(_summarise_partition, summarise, self.selection))
         return [task(*part) for part in zip(rows.parts, labels, weights, starts, strict=True)]
 
 
 def _summarise_partition(
-    summarise: Summarise[Summary], schema: Schema | None, X: Any, y: Any, weights: Any, start: int
+    summarise: Summarise[Summary], selection: Selection, X: Any, y: Any, weights: Any, start: int
 ) -> Summary:
     for column in y, weights:
         if getattr(column, "ndim", 0):
             _require_same_rows(X, column)
-    return summarise(as_batch(X, y, weights, schema, start))
+    return summarise(read_batch(X, y, weights, selection, start))
 
 
 def _require_same_rows(X: Any, column: Any) -> None:

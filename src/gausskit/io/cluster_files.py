@@ -14,9 +14,10 @@ import dask
 from distributed import Client, KilledWorker
 from distributed.comm import CommClosedError
 
-from gausskit.data.source import Merge, Source, Summarise, Summary
+from gausskit.data.source import Merge, Summarise, Summary
 from gausskit.io.advice import Message
 from gausskit.io.cluster import merge_in_a_tree
+from gausskit.io.columns.selection import Selection, Table
 from gausskit.io.files import FileSource
 from gausskit.io.streams import NO_ROWS
 
@@ -44,15 +45,24 @@ def connect(address: str) -> Iterator[Any]:
 
 
 @dataclass(frozen=True)
-class ClusterFiles(Source):
+class ClusterFiles(Table):
     """A task for each file, which a worker streams from the same path."""
 
     files: FileSource
     counts_rows: bool = False
     """Whether to read the files once more, to find where each one starts."""
 
-    def numbered(self) -> Source:
+    def numbered(self) -> "ClusterFiles":
         return replace(self, counts_rows=True)
+
+    def selecting(self, selection: Selection) -> "ClusterFiles":
+        return replace(self, files=self.files.selecting(selection))
+
+    def glance(self, summarise: Summarise[Summary]) -> Summary:
+        return self.files.glance(summarise)
+
+    def why_unusable(self, reasons: list[Message]) -> list[Message]:
+        return self.files.why_unusable(reasons)
 
     @property
     def labels_are_text(self) -> bool:
@@ -79,7 +89,7 @@ class ClusterFiles(Source):
 
 
 def _count_rows(file: FileSource) -> int:
-    return sum(len(chunk.numbers) for chunk in file.table.read(file.columns[:1]))
+    return sum(len(batch.codes) for batch, _ in file.chunks())
 
 
 class _Read(NamedTuple):

@@ -1,23 +1,28 @@
-"""Some columns of a table in files, as a source."""
+"""Some columns of a table in files, as batches."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from gausskit.data.batch import Batch
 from gausskit.data.rows import ArrayRows
-from gausskit.data.schema import Schema
-from gausskit.io.advice import Message
-from gausskit.io.streams import Stream
-from gausskit.io.tables import Chunk, TableFiles, match_name
+from gausskit.data.source import Summarise, Summary
+from gausskit.data.texts import Coded, Kind, Texts
+from gausskit.io.advice import Message, Remedy
+from gausskit.io.columns.selection import Selection
+from gausskit.io.columns.words import is_missing_mark
+from gausskit.io.frame_texts import polars_coded
+from gausskit.io.streams import NO_ROWS, Stream
+from gausskit.io.tables import Chunk, TableFiles
 from gausskit.io.tables.label_column import LabelColumn
 from gausskit.io.targets import as_labels, as_weights
 from gausskit.linalg.threads import read_ahead
-from gausskit.messages import counted, listing
-from gausskit.types import Labels
+from gausskit.messages import counted
+from gausskit.types import Indices, Labels
 
 _MOST_LABELS = 50_000
 """More are taken for an identifier, and refused before their moments fill the memory."""
@@ -33,41 +38,39 @@ class FileSource(Stream):
     """Labels are read as text, and rows without one are left out, and counted in `unlabelled`."""
 
     table: TableFiles
-    columns: list[str]
     target: str | None = None
     weights: str | None = None
+    labels: LabelColumn | None = None
+    selection: Selection = field(default_factory=Selection)
+    headings: Mapping[Any, str] = field(default_factory=dict)
+    """The file's name for each of a model's columns, which go by position if the model has no names."""
+    categorical: Collection[str] = ()
+    """The columns that the user has said are categories."""
     progress: Callable[[float], None] | None = None
     first_row: int = 0
-    labels: LabelColumn | None = None
     unlabelled: int = field(default=0, init=False)
 
-    def __post_init__(self) -> None:
-        if self.labels is None and self.target is not None:
-            self.labels = self.table.label_column(self.target)
-
     @classmethod
-    def of(
-        cls, table: TableFiles, target: str | None, weights: str | None, columns: Sequence[Any] | None
-    ) -> "FileSource":
-        """Find the named columns. Without `columns`, all others that hold measurements are used."""
-        target = None if target is None else match_name(target, table.names)
-        weights = None if weights is None else match_name(weights, table.names)
-        special = [name for name in (target, weights) if name is not None]
-        if columns is None:
-            return cls(table, table.measurements(special), target, weights)
-        wanted = [str(name) for name in columns]
-        known = set(table.names)
-        found = [name if name in known else match_name(name, table.names) for name in wanted]
-        used = found + special
-        if len(set(used)) < len(used):
-            twice = [name for name in dict.fromkeys(found) if used.count(name) > 1]
-            raise ValueError(f"Each column can be used once, but {listing('column', twice)} is used twice.")
-        return cls(table, wanted, target, weights)
+    def of(cls, table: TableFiles, target: str | None, weights: str | None) -> "FileSource":
+        target = None if target is None else table.matched([target])[0]
+        weights = None if weights is None else table.matched([weights])[0]
+        return cls(table, target, weights, None if target is None else table.label_column(target))
 
-    def admit(self, schema: Schema) -> None:
-        """Read too any of a model's unfilled columns that have numbers here."""
-        waiting = [name for name in schema.unfilled if name not in (self.target, self.weights)]
-        self.columns = [*self.columns, *self.table.holding_numbers(waiting)]
+    @property
+    def special(self) -> list[str]:
+        """The columns of the labels and the weights."""
+        return [name for name in (self.target, self.weights) if name is not None]
+
+    def selecting(self, selection: Selection) -> "FileSource":
+        """In place, since whoever opened the files follows their progress and notes here."""
+        self.selection = selection
+        return self
+
+    def why_unusable(self, reasons: list[Message]) -> list[Message]:
+        messages = [Message(f"{self.table.name} has no columns to use."), *reasons]
+        if len(self.table.names) == 1:
+            messages.append(Message("If it has more than one column", Remedy.SEPARATOR))
+        return messages
 
     @property
     def labels_are_text(self) -> bool:
@@ -85,20 +88,63 @@ class FileSource(Stream):
     def notes(self) -> list[str]:
         return list(map(str, self.messages))
 
+    def glance(self, summarise: Summarise[Summary]) -> Summary:
+        # Which columns must be sound is yet to be decided, and the table's notes wait for the real pass.
+        trial = replace(self, table=self.table.heads(), progress=None)
+        trial.selecting(self.selection._replace(unchecked=self.selection.names or ()))
+        for batch in trial.batches():
+            return summarise(batch)
+        raise ValueError(NO_ROWS)
+
     def chunks(self, texts: Sequence[str] = ()) -> Iterator[tuple[Batch, Chunk]]:
         """Every row, as unlabelled batches, each beside the chunk that holds the columns `texts`."""
-        numbers = self.columns if self.weights is None else [*self.columns, self.weights]
+        selection = self.selection
+        names = tuple(self.headings) if selection.names is None else selection.names
+        numbers = tuple(name for name in names if name not in selection.coded)
+        parsed = list(map(self._heading, numbers if self.weights is None else (*numbers, self.weights)))
+        copied = dict(zip(texts, (self.table.matched([name])[0] for name in texts), strict=True))
+        spelled = list(dict.fromkeys([*copied.values(), *map(self._heading, selection.coded)]))
+        unchecked = set(map(self._heading, selection.unchecked))
         first_row = self.first_row
-        for chunk in read_ahead(self.table.read(numbers, texts)):
-            values = chunk.numbers.to_numpy()
-            rows = ArrayRows(values[:, : len(self.columns)], names=tuple(self.columns), first_row=first_row)
+        for chunk in read_ahead(self.table.read(parsed, spelled, unchecked)):
+            values = chunk.numbers.to_numpy() if parsed else np.empty((chunk.n_rows, 0))
+            rows = ArrayRows(values[:, : len(numbers)], names=numbers, first_row=first_row)
             weights = None
             if self.weights is not None:
                 weights = as_weights(values[:, -1], len(values), self.weights, first_row)
-            yield replace(Batch.unlabelled(rows, weights), unfilled=self.table.unfilled), chunk
+            coded = {name: self._coded(name, chunk) for name in selection.coded}
+            batch = replace(Batch.unlabelled(rows, weights), texts=Texts(names, coded) if coded else None)
+            asked = pl.DataFrame({name: chunk.texts[heading] for name, heading in copied.items()})
+            yield batch, replace(chunk, texts=asked)
             first_row += len(values)
             if self.progress is not None:
                 self.progress(chunk.done)
+
+    def cells_at(self, name: str, rows: Indices) -> list[str]:
+        """A column's cells in some of the rows."""
+        found: dict[int, str | None] = {}
+        for batch, chunk in replace(self, progress=None).chunks([name]):
+            first = batch.rows.first_row
+            own = rows[(rows >= first) & (rows < first + len(batch.codes))]
+            found |= dict(zip(own.tolist(), chunk.texts[name].gather(own - first), strict=True))
+        return [found[row] or "" for row in rows.tolist()]
+
+    def _heading(self, name: Any) -> str:
+        return self.headings.get(name, name)
+
+    def _coded(self, name: Any, chunk: Chunk) -> Coded:
+        heading = self._heading(name)
+        coded = polars_coded(chunk.texts[heading], is_category=True)
+        assert coded is not None
+        kind = Kind.CATEGORICAL if heading in self.categorical else self.table.declared_kind(heading)
+        spellings = coded.spellings
+        if not chunk.has_nulls:
+            # "None" is as often an answer as the lack of one, and a model may know NA as a level.
+            marks = {each for each in filter(is_missing_mark, spellings) if each.lower() != "none"}
+            for mark in sorted(mark for mark in marks if mark not in self.selection.coded[name]):
+                self.table.note(f"{mark!r} in a column of text is read as a missing cell.")
+                spellings = ["" if each == mark else each for each in spellings]
+        return Coded(coded.codes, spellings, kind or Kind.TEXT, self.table.order(heading))
 
     def batches(self) -> Iterator[Batch]:
         if self.target is None or self.labels is None:
@@ -114,7 +160,7 @@ class FileSource(Stream):
                 labelled = _with_labels(batch, labels)
                 seen.update(labelled.classes.tolist())
                 _refuse_measurements(labelled.classes, len(seen), self.target)
-                yield labelled
+                yield replace(labelled, label_order=self.table.order(self.target))
 
     def by_file(self) -> list["FileSource"]:
         """A source for each file, to be read elsewhere."""

@@ -1,11 +1,10 @@
-"""Data frames as `Rows`, without copying them.
+"""Data frames as `Rows` of numbers, which are not copied, and `Texts`.
 
-Columns of numbers are read through their own library, as a wrapper would cost more than a block's
-arithmetic. What any other column holds is decided once for all libraries, through narwhals.
+Columns are read through their own library, as a wrapper would cost more than a block's arithmetic.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,45 +12,106 @@ from numpy.typing import NDArray
 
 from gausskit.data.names import find_names
 from gausskit.data.rows import ArrayRows, ColumnRows, Rows
-from gausskit.io.arrays import NUMBER_KINDS, check_shape, column_of_numbers, not_numbers
+from gausskit.data.texts import Coded, Texts
+from gausskit.io.arrays import NUMBER_KINDS, array_rows, check_shape, column_of_numbers, not_numbers
+from gausskit.io.columns.selection import Selection
+from gausskit.io.frame_texts import array_coded, pandas_coded, polars_coded
 from gausskit.linalg.blocks import BLOCK_CELLS
 from gausskit.messages import listing
-from gausskit.types import Names
 
 _PROBED_ROWS = 2
 """Enough to see whether pandas hands out its own memory, and too few for a copy to matter."""
 
 
-def pandas_rows(frame: Any, wanted: Names) -> Rows:
-    """The `wanted` columns, or all."""
+def pandas_table(frame: Any, selection: Selection) -> tuple[Rows, Texts | None]:
     found = tuple(frame.columns.tolist())
-    if (positions := _positions(wanted or found, found)) is not None:
+    names = selection.names or found
+    if (positions := _positions(names, found)) is not None:
         frame = frame.iloc[:, positions]
     check_shape(frame.shape)
-    if _is_cheap_as_one_array(frame) and (array := frame.to_numpy()).dtype.kind in NUMBER_KINDS:
-        return ArrayRows(array, names=wanted or found)
-    return ColumnRows([_pandas_column(column) for _, column in frame.items()], names=wanted or found)
+    coded = {}
+    if selection.coded or selection.by_type:
+        for j, (name, dtype) in enumerate(zip(names, frame.dtypes.tolist(), strict=True)):
+            is_category = name in selection.coded
+            if is_category or (selection.by_type and dtype.kind not in NUMBER_KINDS):
+                coded[name] = pandas_coded(frame.iloc[:, j], is_category)
+
+    def numbers(columns: list[int] | None) -> Rows:
+        chosen = frame if columns is None else frame.iloc[:, columns]
+        if _is_cheap_as_one_array(chosen) and (array := chosen.to_numpy()).dtype.kind in NUMBER_KINDS:
+            return ArrayRows(array, names=_named(names, columns))
+        return ColumnRows([_pandas_column(each) for _, each in chosen.items()], names=_named(names, columns))
+
+    return _table(names, len(frame), coded, numbers)
 
 
-def polars_rows(frame: Any, wanted: Names) -> Rows:
-    """The `wanted` columns, or all."""
+def polars_table(frame: Any, selection: Selection) -> tuple[Rows, Texts | None]:
     found = tuple(frame.columns)
+    names = selection.names or found
     series = frame.get_columns()
-    if (positions := _positions(wanted or found, found)) is not None:
+    if (positions := _positions(names, found)) is not None:
         series = [series[j] for j in positions]
     check_shape((frame.height, len(series)))
-    return ColumnRows([_polars_column(column) for column in series], names=wanted or found)
+    coded = {
+        name: polars_coded(column, name in selection.coded)
+        for name, column in zip(names, series, strict=True)
+        if name in selection.coded or (selection.by_type and not column.dtype.is_numeric())
+    }
+
+    def numbers(columns: list[int] | None) -> Rows:
+        chosen = series if columns is None else [series[j] for j in columns]
+        return ColumnRows(list(map(_polars_column, chosen)), names=_named(names, columns))
+
+    return _table(names, frame.height, coded, numbers)
 
 
-def holding_numbers(X: Any, names: Sequence[str]) -> tuple[str, ...]:
-    """Those of these columns in which X, if it is a data frame in memory, has any number."""
-    import narwhals.stable.v2 as nw
+def array_table(X: Any, selection: Selection) -> tuple[Rows, Texts | None]:
+    """An array has no names, so it holds a model's categories only if it has all its columns in order."""
+    names = selection.names or ()
+    if not selection.coded or np.shape(X)[1:] != (len(names),):
+        return array_rows(X), None
+    cells: Any = np.ma.asarray(X, object).filled(np.nan)
+    coded = {name: array_coded(cells[:, names.index(name)]) for name in selection.coded}
 
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if not isinstance(frame, nw.DataFrame):
-        return ()
-    columns = (frame[name] for name in names if name in frame.columns)
-    return tuple(each.name for each in columns if each.dtype.is_numeric() and each.is_finite().any())
+    def numbers(columns: list[int] | None) -> Rows:
+        found = [column_of_numbers(cells[:, j], listing("column", [names[j]])) for j in columns or ()]
+        return ColumnRows(found, names=_named(names, columns))
+
+    return _table(names, len(cells), coded, numbers)
+
+
+def from_arrow(table: Any) -> Any:
+    """As a polars frame. Left to itself, polars would drop the order of a dictionary, or one of numbers."""
+    import polars as pl
+    import pyarrow as pa
+
+    frame = pl.DataFrame(table)
+    for field in table.schema:
+        if pa.types.is_dictionary(field.type):
+            chunks = getattr(table[field.name], "chunks", [table[field.name]])
+            levels = pl.Series(pa.chunked_array([each.dictionary for each in chunks], field.type.value_type))
+            kind = pl.Enum(levels.cast(pl.String).unique(maintain_order=True).drop_nulls())
+            column = frame[field.name].cast(pl.String).cast(kind if field.type.ordered else pl.Categorical)
+            frame = frame.with_columns(column)
+    return frame
+
+
+def _table(
+    names: tuple[Any, ...],
+    n_rows: int,
+    tried: Mapping[Any, Coded | None],
+    numbers: Callable[[list[int] | None], Rows],
+) -> tuple[Rows, Texts | None]:
+    """`numbers` reads the columns at some positions, or all."""
+    coded = {name: column for name, column in tried.items() if column is not None}
+    if not coded:
+        return numbers(None), None
+    others = [j for j, name in enumerate(names) if name not in coded]
+    return numbers(others) if others else ArrayRows(np.empty((n_rows, 0)), names=()), Texts(names, coded)
+
+
+def _named(names: tuple[Any, ...], columns: list[int] | None) -> tuple[Any, ...]:
+    return names if columns is None else tuple(names[j] for j in columns)
 
 
 def _positions(wanted: tuple[Any, ...], found: tuple[Any, ...]) -> list[int] | None:
@@ -101,7 +161,8 @@ def _other_column(column: Any) -> NDArray[Any]:
     import narwhals.stable.v2 as nw
 
     where = listing("column", [column.name])
-    if nw.from_native(column, series_only=True).dtype not in (nw.Object, nw.String, nw.Unknown):
+    readable = (nw.Object, nw.String, nw.Categorical, nw.Enum, nw.Unknown)
+    if nw.from_native(column, series_only=True).dtype not in readable:
         raise not_numbers(where, f"{column.dtype} values")
     return column_of_numbers(column.to_numpy(), where)
 

@@ -20,3 +20,12 @@ def is_arrow(X: Any) -> bool:
 
 def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__")
+
+
+def column_names(X: Any) -> list[Any] | None:
+    """Those of a table of any library, in memory or lazy. None for an array."""
+    if is_arrow(X):
+        return X.schema.names
+    if is_instance(X, "polars", "DataFrame", "LazyFrame"):
+        return X.collect_schema().names()
+    return list(X.columns) if hasattr(X, "columns") else None

@@ -1,5 +1,6 @@
 """Features, labels and weights in memory, checked and joined as a `Batch`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,56 +8,85 @@ import numpy as np
 from gausskit.data.batch import Batch
 from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
+from gausskit.data.texts import Texts
+from gausskit.io.advice import Message, ReadError
 from gausskit.io.arrays import array_rows
-from gausskit.io.frames import pandas_rows, polars_rows
+from gausskit.io.columns.encoding import encoded, features_of, unseen_among, unseen_levels, unseen_notes
+from gausskit.io.columns.roles import Choices, Roles
+from gausskit.io.columns.selection import EVERYTHING, Selection
+from gausskit.io.frames import array_table, from_arrow, pandas_table, polars_table
 from gausskit.io.libraries import is_arrow, is_frame, is_instance
-from gausskit.io.targets import as_labels, as_weights, is_column_name
-from gausskit.messages import listing
+from gausskit.io.saved_index import index_roles
+from gausskit.io.targets import as_labels, as_weights, declared_order, is_column_name
+from gausskit.messages import listing, warn
 
 
-def as_rows(X: Any, schema: Schema | None = None) -> Rows:
-    """Read X as numbers. Given a `schema`, a data frame's columns are picked by name."""
-    wanted = None if schema is None else schema.names
-    if type(X) is np.ndarray:  # the commonest, and the one for which the other tests would be felt
-        rows = array_rows(X)
-    elif is_instance(X, "pandas", "DataFrame"):
-        rows = pandas_rows(X, wanted)
-    elif is_instance(X, "polars", "DataFrame"):
-        rows = polars_rows(X, wanted)
-    elif is_arrow(X):
-        rows = polars_rows(_from_arrow(X), wanted)
-    else:
-        rows = array_rows(X)
-    if schema is not None:
-        schema.require_width(rows.shape[1])
-    return rows
+def as_rows(X: Any, schema: Schema) -> Rows:
+    """X as a model's features. A data frame's columns are picked by name."""
+    if type(X) is np.ndarray and not schema.categories:  # the commonest, for which any more would be felt
+        return features_of(schema, array_rows(X), None)
+    numbers, texts = _read(X, Selection.of(schema))
+    if texts is not None:
+        warn(unseen_notes(unseen_among(schema, texts)))
+    return features_of(schema, numbers, texts)
 
 
 def as_batch(
     X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None, first_row: int = 0
 ) -> Batch:
+    """The rows as a model's features or, without a `schema`, as those that their columns call for."""
+    if schema is not None:
+        batch = read_batch(X, y, weights, Selection.of(schema), first_row)
+        return _with_notes(encoded(schema, batch), unseen_notes(unseen_levels(schema, batch)))
+    batch = read_batch(X, y, weights, EVERYTHING, first_row)
+    if batch.rows.names is None:
+        return batch
+    choices = Choices(index_roles(X, keep=(y, weights)))
+    return with_roles(batch, Roles(choices.survey(batch), choices))
+
+
+def with_roles(batch: Batch, roles: Roles) -> Batch:
+    """A batch that was read, as features and with its notes."""
+    if roles.schema.n_columns == 0:
+        raise ReadError(Message("X has no columns to use."), *roles.messages)
+    return _with_notes(encoded(roles.schema, batch), list(map(str, roles.messages)))
+
+
+def _with_notes(batch: Batch, notes: list[str]) -> Batch:
+    return replace(batch, reading_notes=tuple(notes)) if notes else batch
+
+
+def read_batch(X: Any, y: Any, weights: Any, selection: Selection, first_row: int = 0) -> Batch:
     """With no `y`, all rows are one class. For a data frame, `y` and `weights` may name its columns."""
     if is_column_name(y, X) or is_column_name(weights, X):
         X, y, weights = _split_off(X, y, weights)
-    rows = as_rows(X, schema).starting_at(first_row)
+    rows, texts = _read(X, selection)
+    rows = rows.starting_at(first_row)
     n_rows = rows.shape[0]
     if y is None:
-        return Batch.unlabelled(rows, None if weights is None else as_weights(weights, n_rows))
+        batch = Batch.unlabelled(rows, None if weights is None else as_weights(weights, n_rows))
+        return batch if texts is None else replace(batch, texts=texts)
     classes, codes = as_labels(y)
     if len(codes) != n_rows:
         raise ValueError(f"X has {n_rows} rows but y has {len(codes)}: inconsistent numbers of samples.")
-    return Batch(rows, classes, codes, None if weights is None else as_weights(weights, n_rows))
+    weights = None if weights is None else as_weights(weights, n_rows)
+    return Batch(rows, classes, codes, weights, label_order=declared_order(y), texts=texts)
 
 
-def _from_arrow(table: Any) -> Any:
-    import polars as pl
-
-    return pl.DataFrame(table)
+def _read(X: Any, selection: Selection) -> tuple[Rows, Texts | None]:
+    if type(X) is not np.ndarray:
+        if is_instance(X, "pandas", "DataFrame"):
+            return pandas_table(X, selection)
+        if is_instance(X, "polars", "DataFrame"):
+            return polars_table(X, selection)
+        if is_arrow(X):
+            return polars_table(from_arrow(X), selection)
+    return array_table(X, selection)
 
 
 def _split_off(frame: Any, *parts: Any) -> tuple[Any, ...]:
     """The frame without the columns that `parts` name, and then each part."""
-    frame = _from_arrow(frame) if is_arrow(frame) else frame
+    frame = from_arrow(frame) if is_arrow(frame) else frame
     named = [part for part in parts if is_column_name(part, frame)]
     if not is_frame(frame):
         raise ValueError(f"{named[0]!r} names a column, but X is not a data frame.")

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
-from gausskit.data.source import Chain, Merge, Source, Summarise, Summary
-from gausskit.io.frames import holding_numbers
+from gausskit.data.source import Merge, Source, Summarise, Summary, chained
+from gausskit.io.columns.roles import Choices
+from gausskit.io.columns.selection import EVERYTHING, Selection, Table
+from gausskit.io.columns.table_source import RowsToLearn, RowsToScore
 from gausskit.io.libraries import is_dask, is_instance
 from gausskit.io.memory import as_batch, as_rows
-from gausskit.io.saved_index import without_saved_index
-from gausskit.io.streams import LazyFrameSource, Stream
+from gausskit.io.saved_index import index_roles
+from gausskit.io.streams import LazyFrameSource
 from gausskit.messages import warn
 
 if TYPE_CHECKING:
@@ -32,59 +34,54 @@ def is_in_memory(X: Any) -> bool:
 
 
 def as_source(X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None) -> Source:
-    """For files and lazy frames, `y` and `weights` must name columns. Whatever is left out is warned of."""
-    if type(X) is np.ndarray:
-        return as_batch(X, y, weights, schema)
-    if is_dask(X):
-        from gausskit.io.cluster import DaskSource
+    """The rows as a model's features or, without a `schema`, as those that their columns call for.
 
-        return DaskSource(X, y, weights, schema)
+    For files and lazy frames, `y` and `weights` must name columns. Whatever is left out is warned of.
+    """
+    if is_in_memory(X):
+        batch = as_batch(X, y, weights, schema)
+        warn(batch.reading_notes)
+        return batch
     if is_path(X):
-        return _Announced(_as_files(X, y, weights, schema))
-    notes: tuple[str, ...] = ()
-    if schema is None:
-        X, notes = without_saved_index(X, keep=(y, weights))
-        warn(notes)
-    if not is_in_memory(X):
-        return _as_stream(X, y, weights, schema, notes)
-    batch = as_batch(X, y, weights, schema)
-    return replace(batch, reading_notes=notes) if notes else batch
+        from gausskit.io.file_columns import to_learn, to_score
 
-
-def further_source(X: Any, y: Any, weights: Any, schema: Schema | None) -> Source:
-    """`as_source` for rows that a model goes on to learn from, which may fill its unfilled columns."""
-    if schema is None or not schema.unfilled:
-        return as_source(X, y, weights, schema)
-    if is_path(X):
-        files = _as_files(X, y, weights, schema)
-        files.admit(schema)
-        return _Announced(files)
-    if filled := holding_numbers(X, schema.unfilled):
-        # Not as a batch, which would wait with narrower ones.
-        return Chain((as_source(X, y, weights, schema.widened(filled)),))
-    return as_source(X, y, weights, schema)
+        files = open_files(X, y, weights, schema)
+        return Announced(to_learn(files) if schema is None else to_score(files, schema))
+    table = lazy_table(X, y, weights, EVERYTHING)
+    if schema is not None:
+        return Announced(RowsToScore.of(table, schema))
+    if is_instance(X, "dask.array", "Array"):
+        return table
+    return Announced(RowsToLearn.of(table, Choices(index_roles(X, keep=(y, weights)))))
 
 
 @dataclass(frozen=True)
-class _Announced(Source):
-    """Files, whose notes are not all known until they have been read. Each is then warned of once."""
+class Announced(Source):
+    """A source whose notes are not all known until it has been read. Each is then warned of once."""
 
-    files: Source
+    source: Source
     told: set[str] = field(default_factory=set)
 
     def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
-        summary = self.files.reduce(summarise, merge)
+        summary = self.source.reduce(summarise, merge)
         warn(note for note in self.notes if note not in self.told)
         self.told.update(self.notes)
         return summary
 
+    def numbered(self) -> Source:
+        return replace(self, source=self.source.numbered())
+
     @property
     def labels_are_text(self) -> bool:
-        return self.files.labels_are_text
+        return self.source.labels_are_text
 
     @property
     def notes(self) -> list[str]:
-        return self.files.notes
+        return self.source.notes
+
+    @property
+    def categories(self) -> list[Any]:
+        return self.source.categories
 
 
 def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> Any:
@@ -95,29 +92,26 @@ def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> A
         from gausskit.io.cluster import map_lazily
 
         return map_lazily(X, schema, score)
-    parts = []
-    stream = _as_stream(X, None, None, schema)
-    for batch in stream.batches():
-        schema.require_width(batch.rows.shape[1])
-        parts.append(score(batch.rows))
-    warn(stream.notes)
-    return np.concatenate(parts) if parts else score(as_rows(np.zeros((0, schema.n_columns))))
+    return np.concatenate(as_source(X, schema=schema).reduce(lambda batch: [score(batch.rows)], chained))
 
 
-def _as_stream(X: Any, y: Any, weights: Any, schema: Schema | None, notes: tuple[str, ...] = ()) -> Stream:
-    if is_path(X):
-        return _as_files(X, y, weights, schema)
+def lazy_table(X: Any, y: Any, weights: Any, selection: Selection) -> Table:
+    """A Dask collection or a polars lazy frame."""
+    if is_dask(X):
+        from gausskit.io.cluster import DaskSource
+
+        return DaskSource(X, y, weights, selection)
     _require_names(y, weights)
-    return LazyFrameSource(X, y, weights, schema, notes)
+    return LazyFrameSource(X, y, weights, selection)
 
 
-def _as_files(X: Any, y: Any, weights: Any, schema: Schema | None) -> "FileSource":
+def open_files(X: Any, y: Any, weights: Any, schema: Schema | None) -> "FileSource":
     from gausskit.io.files import FileSource
-    from gausskit.io.tables import TableFiles
+    from gausskit.io.tables import ReadOptions, TableFiles
 
     _require_names(y, weights)
-    table = TableFiles(X if isinstance(X, list | tuple) else [X])
-    return FileSource.of(table, y, weights, None if schema is None else schema.names)
+    options = ReadOptions(sought=(y, weights, *((schema and schema.names) or ())))
+    return FileSource.of(TableFiles(X if isinstance(X, list | tuple) else [X], options), y, weights)
 
 
 def _require_names(*parts: Any) -> None:

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gausskit.data.batch import Batch
-from gausskit.data.schema import Schema
-from gausskit.data.source import Merge, Source, Summarise, Summary
-from gausskit.io.memory import as_batch
+from gausskit.data.source import Merge, Summarise, Summary
+from gausskit.io.columns.selection import Selection, Table
+from gausskit.io.columns.survey import HEAD_ROWS
+from gausskit.io.memory import read_batch
 
 NO_ROWS = "There are no rows of data, or none with a label."
 
@@ -16,7 +17,7 @@ _CELLS_IN_A_CHUNK = 2**21
 """16 MB: enough work for every core, and small beside the memory of the libraries themselves."""
 
 
-class Stream(Source):
+class Stream(Table):
     @abstractmethod
     def batches(self) -> Iterator[Batch]:
         """The rows in order, from the start."""
@@ -42,16 +43,21 @@ class LazyFrameSource(Stream):
     frame: Any
     y: str | None
     weights: str | None
-    schema: Schema | None
-    reading_notes: tuple[str, ...] = ()
+    selection: Selection
 
-    @property
-    def notes(self) -> list[str]:
-        return list(self.reading_notes)
+    def selecting(self, selection: Selection) -> "LazyFrameSource":
+        return replace(self, selection=selection)
+
+    def glance(self, summarise: Summarise[Summary]) -> Summary:
+        return summarise(
+            read_batch(self.frame.head(HEAD_ROWS).collect(), self.y, self.weights, self.selection)
+        )
 
     def batches(self) -> Iterator[Batch]:
         size = max(1, _CELLS_IN_A_CHUNK // len(self.frame.collect_schema()))
         first_row = 0
         for part in self.frame.collect_batches(chunk_size=size):
-            yield as_batch(part, self.y, self.weights, self.schema, first_row)
+            yield read_batch(part, self.y, self.weights, self.selection, first_row)
             first_row += len(part)
+        if first_row == 0:
+            yield read_batch(self.frame.clear().collect(), self.y, self.weights, self.selection)

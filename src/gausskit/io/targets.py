@@ -48,6 +48,14 @@ def as_labels(y: Any) -> tuple[Labels, Indices]:
     return encode(labels.ravel())
 
 
+def declared_order(y: Any) -> tuple[str, ...]:
+    """The labels as text, in the order of an ordered categorical or a polars Enum. Other types have none."""
+    dtype = getattr(y, "dtype", None)
+    if getattr(dtype, "ordered", False) or is_instance(dtype, "polars", "Enum"):
+        return tuple(map(str, dtype.categories))  # type: ignore[union-attr]
+    return ()
+
+
 def _is_plain_numpy(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind != "O"
 

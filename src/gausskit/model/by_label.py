@@ -4,7 +4,7 @@ Unless a fit is `final`, they may name classes that are yet to come.
 """
 
 from collections.abc import Mapping
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,10 @@ def class_priors(priors: Any, classes: Labels, counts: Floats, final: bool) -> F
     if values.ndim != 1 or abs(values.sum() - 1) > _PRIORS_TOLERANCE:
         raise ValueError(f"priors must be one probability for each class and sum to 1, not {priors!r}.")
     if keyed:
-        positions = _positions("priors", [label for label, _ in priors.items()], classes, final)
+        labels = [label for label, _ in priors.items()]
+        # A categorical's counts list its unused levels too, with a prior of 0.
+        _positions("priors", list(compress(labels, values)), classes, final)
+        positions = locate(labels, classes)
         if len(absent := np.delete(classes, positions[positions >= 0])):
             raise ValueError(f"priors has no entry for {listing('class', absent)}.")
         values = values[positions.argsort()[-len(classes) :]]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gausskit.data.categories import Lineage
 from gausskit.data.labels import unite
 from gausskit.data.names import named_columns
 from gausskit.linalg.blocks import sums_by
@@ -114,17 +115,23 @@ class ClassMoments:
             observed=self.observed and self.observed.select(columns),
         )
 
-    def widened(self, names: Names, n_added: int) -> "ClassMoments":
-        """The moments with more columns, which are empty."""
-        is_old = np.arange(self.n_features + n_added) < self.n_features
+    def under(self, names: Names) -> "ClassMoments":
+        """The moments of the same rows, with the features that later rows have brought."""
+        if names is None or self.names is None or names == self.names:
+            return self
+        return self.following(Lineage.of(self.names, names), names)
+
+    def following(self, lineage: Lineage, names: Names) -> "ClassMoments":
+        sources = lineage.sources
+        is_zero = lineage.is_new_level & ~self.is_empty[sources]
         return replace(
             self,
-            means=np.pad(self.means, [(0, 0), (0, n_added)]),
-            scatter=self.scatter.select(np.cumsum(is_old) - 1).stretched(is_old.astype(float)),
-            low=np.pad(self.low, (0, n_added), constant_values=np.inf),
-            high=np.pad(self.high, (0, n_added), constant_values=-np.inf),
+            means=self.means[:, sources] * lineage.is_same,
+            scatter=self.scatter.select(sources).stretched(lineage.is_same.astype(float)),
+            low=np.where(lineage.is_same, self.low[sources], np.where(is_zero, 0, np.inf)),
+            high=np.where(lineage.is_same, self.high[sources], np.where(is_zero, 0, -np.inf)),
             names=names,
-            observed=self.observed and self.observed.widened(n_added),
+            observed=self.observed and self.observed.following(lineage),
         )
 
     def reduced_to(self, storage: Storage) -> "ClassMoments":

@@ -13,6 +13,7 @@ from gausskit.model.classifier import BayesClassifier
 from gausskit.model.decision import DecisionRule
 from gausskit.model.ellipsoids import Ellipsoids
 from gausskit.model.elliptical import EllipticalDensities, LinearDensities, QuadraticDensities
+from gausskit.model.levels import LevelPlan
 from gausskit.model.recipe import Recipe
 from gausskit.model.regularisation import Covariances, regularise
 from gausskit.model.screening import Screening, screen_columns
@@ -39,11 +40,14 @@ class Discriminant:
         final: bool = True,
         features: FeatureMap = IDENTITY,
         screening: Screening | None = None,
+        levels: LevelPlan | None = None,
     ) -> "Discriminant":
         """The model of these moments. Unless `final`, priors and costs may name classes not yet seen."""
         moments.require_classes()
         rule = DecisionRule.of(recipe, moments.classes, moments.counts, final)
-        screening = screening or screen_columns(moments.reduced_to(recipe.storage), recipe.unbiased)
+        if screening is None:
+            levels = levels or LevelPlan.of(moments, recipe)
+            screening = screen_columns(moments.reduced_to(recipe.storage), recipe.unbiased, levels)
         return cls(moments, recipe, screening, regularise(screening, recipe), rule, features)
 
     @property

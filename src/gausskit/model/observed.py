@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gausskit.data.categories import Lineage
 from gausskit.linalg.blocks import TINY
 from gausskit.types import Floats, Indices
 
@@ -90,10 +91,14 @@ class Observed:
             squares=self.squares[:, columns],
         )
 
-    def widened(self, n_added: int) -> "Observed":
-        by_column = (np.pad(each, [(0, 0), (0, n_added)]) for each in (self.counts, self.means, self.squares))
-        counts, means, squares = by_column
-        return replace(self, counts=counts, means=means, squares=squares)
+    def following(self, lineage: Lineage) -> "Observed":
+        sources = self.select(lineage.sources)
+        return replace(
+            self,
+            counts=sources.counts * lineage.is_known,
+            means=sources.means * lineage.is_same,
+            squares=sources.squares * lineage.is_same,
+        )
 
     def reordered(self, order: Indices) -> "Observed":
         return Observed(*(values[order] for values in self.arrays().values()))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gausskit.data.blockwise import Block
+from gausskit.data.categories import column_of, indicator_groups, plain_names
 from gausskit.data.rows import Rows
 from gausskit.model.discriminant import Discriminant
 from gausskit.types import Floats, Indices
@@ -13,13 +14,17 @@ from gausskit.types import Floats, Indices
 def widen(model: Discriminant, offsets: Floats) -> Floats:
     """Offsets over the kept columns, on the last axis, as offsets over all columns.
 
-    Constant columns get zero, and redundant ones the value that the others determine.
+    Constant columns get zero, and redundant ones and reference levels the value that the others determine.
     """
     result = pad(model, offsets)
     if redundant := list(model.screening.redundant):
         kept = model.screening.kept
         free = ~np.isin(kept, model.screening.separating)
         result[..., redundant] = offsets[..., free] @ model.moments.scatter.regression(kept[free], redundant)
+    if references := model.screening.references:
+        groups = indicator_groups(model.moments.names)
+        for j in references:
+            result[..., j] = -result[..., groups[column_of(model.moments.columns[j])]].sum(axis=-1)
     return result
 
 
@@ -83,4 +88,5 @@ def set_aside(model: Discriminant) -> dict[Any, str]:
     """The name or position of each column that the model ignores, and why."""
     reasons = dict.fromkeys(model.screening.constant, "constant")
     reasons |= dict.fromkeys(model.screening.redundant, "redundant")
-    return {model.moments.columns[j]: reasons[j] for j in sorted(reasons)}
+    names = plain_names(model.moments.names) or model.moments.columns
+    return {names[j]: reasons[j] for j in sorted(reasons)}

@@ -47,6 +47,10 @@ class Recipe:
             return DiagonalScatter
         return PooledScatter if self.pooling == 1 else ClassScatter
 
+    @property
+    def is_plain_lda(self) -> bool:
+        return self.storage is PooledScatter and self.shrinkage == 0
+
     def in_words(self) -> str:
         """The settings that tuning can choose."""
         kind = {1.0: "as in LDA", 0.0: "as in QDA"}.get(self.pooling, "between LDA and QDA")

@@ -49,7 +49,7 @@ def regularise(screening: Screening, recipe: Recipe) -> Covariances:
     classes = family.moments.classes
     n_features = len(screening.kept)
     # As if the class had d + 1 more rows, spread like the pooled covariance.
-    borrowed = (n_features + 1) / (n_features + 1 + family.moments.sizes.sum())
+    borrowed = (screening.n_own + 1) / (screening.n_own + 1 + family.moments.sizes.sum())
     singular &= pooling < borrowed
     if singular.any():
         pooling = np.where(singular, borrowed, pooling)
@@ -73,6 +73,6 @@ def _singular_classes(screening: Screening, factor: Factor, pooling: Floats) -> 
     # Only double rounding applies to a single column: coarse values are no reason to call it flat.
     floor = DOUBLE_ROUNDING**2 * moments.means**2 + SMALLEST_VARIANCE
     noise = floor + variances * (RESOLUTION + screening.noise / family.variances)
-    rank = len(screening.kept) - len(screening.separating)
+    rank = screening.n_own - len(screening.separating)
     too_few_rows = moments.support <= moments.scatter.storage.rows_needed(rank)
-    return ~factor.has_full_rank(noise) | (too_few_rows & (pooling == 0))
+    return ~factor.has_full_rank(noise) | (too_few_rows & (pooling == 0) & (screening.n_own > 0))

@@ -17,6 +17,8 @@ from gausskit.messages import name_columns
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.covariance import CovarianceFamily
 from gausskit.model.ellipsoids import Ellipsoids
+from gausskit.model.levels import LevelPlan
+from gausskit.model.sharing import Sharing
 from gausskit.types import Floats, Indices, Mask
 
 _DECISIVE = 1e-4
@@ -49,17 +51,55 @@ class Screening:
     constant: tuple[int, ...] = ()
     redundant: tuple[int, ...] = ()
     separating: tuple[int, ...] = ()
+    references: tuple[int, ...] = ()
+    """The level of each category that follows from its others."""
     notes: tuple[str, ...] = ()
+    sharing: Sharing | None = None
+    """Among the kept columns. The `family` has had it applied."""
     pooled: DenseFactor | None = None
     """The factor of W / v, when the search for dependent columns has made it already."""
+
+    @property
+    def n_own(self) -> int:
+        """The kept columns in which each class may have a spread of its own."""
+        return len(self.kept if self.sharing is None else self.sharing.numbers)
 
     def ellipsoids(self, factor: Factor) -> Ellipsoids:
         """The classes over the kept columns, with these covariances."""
         return Ellipsoids(self.kept, self.family.moments.means, factor)
 
 
-def screen_columns(moments: ClassMoments, unbiased: bool) -> Screening:
+def screen_columns(moments: ClassMoments, unbiased: bool, levels: LevelPlan | None = None) -> Screening:
     """Set aside the columns that say nothing, and give a small spread to those that separate classes."""
+    levels = levels or LevelPlan.of(moments)
+    if levels is None:
+        return _screen(moments, unbiased)
+    used = np.flatnonzero(~levels.spare)
+    found = _screen(moments.select(used), unbiased)
+    kept = used[found.kept]
+    # Where rows are scarce, every class is shrunk and mostly pooled in any case.
+    if levels.sharing_note is not None and not found.scarce:
+        found = _with_sharing(found, levels.sharing_note)
+    return replace(
+        found,
+        kept=kept,
+        constant=tuple(used[list(found.constant)].tolist()),
+        redundant=tuple(used[list(found.redundant)].tolist()),
+        separating=tuple(used[list(found.separating)].tolist()),
+        references=levels.references,
+    )
+
+
+def _with_sharing(found: Screening, note: str) -> Screening:
+    family = found.family
+    if (sharing := Sharing.of(family.moments)) is None:
+        return found
+    moments = sharing.applied_to(family.moments, family.divisors / family.total_divisor)
+    notes = (*found.notes, note)
+    return replace(found, family=replace(family, moments=moments), sharing=sharing, notes=notes)
+
+
+def _screen(moments: ClassMoments, unbiased: bool) -> Screening:
     family = CovarianceFamily(moments, unbiased)
     if family.degrees.sum() <= 0 or family.total_divisor <= 0:
         raise ValueError(

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from gausskit.data.categories import indicator_groups
 from gausskit.linalg.draws import draw_rows
+from gausskit.linalg.factor import solve_semidefinite
 from gausskit.model.discriminant import Discriminant
-from gausskit.model.parameters import widen
+from gausskit.model.parameters import covariances, widen
 from gausskit.types import Floats, Indices
 
 
@@ -24,4 +26,30 @@ def simulate(model: Discriminant, count: int, rng: np.random.Generator) -> tuple
     offsets = draw_rows(rng, (count, size), size, shaping)
     if (tails := model.recipe.tails) is not None:
         offsets /= np.sqrt(rng.chisquare(tails, (count, 1)) / tails)
-    return model.moments.means[codes] + widen(model, offsets), codes
+    means = model.moments.means[codes]
+    offsets = widen(model, offsets)
+    if not (groups := list(indicator_groups(model.moments.names).values())):
+        return means + offsets, codes
+    for slot, covariance in enumerate(covariances(model)):
+        own = slots == slot
+        means[own] = _with_levels(means[own], offsets[own], covariance, groups, rng)
+    return means, codes
+
+
+def _with_levels(
+    means: Floats, offsets: Floats, covariance: Floats, groups: list[Indices], rng: np.random.Generator
+) -> Floats:
+    """Draw each level with the shares that the earlier categories imply, and then the numbers given them."""
+    for group in groups:
+        chances = np.maximum(means[:, group], 0).cumsum(axis=1)
+        places = (chances > rng.random((len(means), 1)) * chances[:, -1:]).argmax(axis=1)
+        drawn = np.eye(len(group))[places]
+        slopes = solve_semidefinite(covariance[np.ix_(group, group)][None], covariance[group][None])[0]
+        means += (drawn - means[:, group]) @ slopes
+        offsets -= offsets[:, group] @ slopes
+        covariance = covariance - covariance[:, group] @ slopes
+        means[:, group] = drawn
+        offsets[:, group] = 0
+        covariance[group] = 0
+        covariance[:, group] = 0
+    return means + offsets

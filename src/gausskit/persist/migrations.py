@@ -1,13 +1,15 @@
 """Bringing the contents of an older file up to the present format, a version at a time."""
 
 from collections.abc import Callable
+from typing import Any
 
 from gausskit.persist.container import FORMAT_VERSION, Contents
 
 
 def _from_version_1(file: Contents) -> Contents:
     """It has no `observed` arrays, so every column that is not empty counts as complete."""
-    return file._replace(header=file.header | {"unfilled": [], "reading_notes": [], "declared": None})
+    empty: dict[str, Any] = {key: [] for key in ("categories", "unfilled", "label_order", "reading_notes")}
+    return file._replace(header=file.header | empty | {"identifier": None, "declared": None})
 
 
 _TO_THE_NEXT: dict[int, Callable[[Contents], Contents]] = {1: _from_version_1}

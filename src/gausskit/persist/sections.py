@@ -1,11 +1,12 @@
 """How each part of a `Fitted` is written and read. docs/model-file.md describes the result."""
 
 from collections.abc import Callable
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gausskit.data.categories import Category
 from gausskit.data.schema import Schema
 from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter, Scatter, WideScatter
@@ -15,8 +16,9 @@ from gausskit.model.fitted import ErrorEstimate, SearchRecord
 from gausskit.model.observed import Observed
 from gausskit.model.recipe import Recipe
 from gausskit.persist.container import FORMAT_VERSION, Contents
-from gausskit.types import Labels, Names
+from gausskit.types import Labels
 
+_SPECIAL_COLUMNS = ("target", "weights", "identifier")
 _MOMENT_ARRAYS = ("counts", "support", "means", "low", "high")
 _STORAGES = {storage.name: storage for storage in (ClassScatter, PooledScatter, DiagonalScatter)}
 
@@ -29,22 +31,34 @@ class Section(NamedTuple):
 
 
 def _write_schema(schema: Schema) -> Contents:
-    named = {"target": schema.target, "weights": schema.weights, "unfilled": schema.unfilled}
-    return Contents({"columns": schema.names} | named, {})
+    categories = [
+        {"column": category.name, "levels": category.levels, "order": category.order}
+        for category in schema.categories.values()
+    ]
+    named = {key: getattr(schema, key) for key in (*_SPECIAL_COLUMNS, "unfilled", "label_order")}
+    return Contents({"columns": schema.names, "categories": categories} | named, {})
 
 
 def _read_schema(file: Contents) -> Schema:
-    schema = Schema.of_numbers(_read_names(file), len(file.arrays["low"]))
     header = file.header
-    return replace(
-        schema, target=header["target"], weights=header["weights"], unfilled=tuple(header["unfilled"])
+    names = header["columns"] and tuple(map(_as_name, header["columns"]))
+    categories = (
+        Category(_as_name(entry["column"]), tuple(entry["levels"]), tuple(entry["order"]))
+        for entry in header["categories"]
+    )
+    return Schema(
+        names,
+        len(file.arrays["low"] if names is None else names),
+        {category.name: category for category in categories},
+        unfilled=tuple(map(_as_name, header["unfilled"])),
+        label_order=tuple(header["label_order"]),
+        **{key: header[key] for key in _SPECIAL_COLUMNS},
     )
 
 
-def _read_names(file: Contents) -> Names:
+def _as_name(name: Any) -> Any:
     """JSON has turned the tuples of two-level column names into lists."""
-    names = file.header["columns"]
-    return names and tuple(tuple(name) if isinstance(name, list) else name for name in names)
+    return tuple(name) if isinstance(name, list) else name
 
 
 def _write_features(features: FeatureMap) -> Contents:
@@ -84,7 +98,7 @@ def _read_moments(file: Contents) -> ClassMoments:
     return ClassMoments(
         classes,
         scatter=_read_scatter(file, len(classes)),
-        names=_read_names(file),
+        names=_read_schema(file).features,
         observed=_read_observed(file),
         **{name: file.arrays[name] for name in _MOMENT_ARRAYS},
     )

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from gausskit.data.names import chosen_columns
 from gausskit.linalg.blocks import TINY
 from gausskit.linalg.factor import DenseFactor
 from gausskit.linalg.rank import scatter_noise
@@ -17,7 +16,17 @@ from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Ellipsoids
 from gausskit.model.parameters import covariances
 from gausskit.plot import style
-from gausskit.plot.marks import MASSES, ONE_MASS, Drawn, draw_outlines, fitted_of, mark_means, outline
+from gausskit.plot.marks import (
+    MASSES,
+    ONE_MASS,
+    Drawn,
+    class_order,
+    draw_outlines,
+    fitted_of,
+    mark_means,
+    outline,
+    shown_features,
+)
 from gausskit.types import Floats
 
 _GRID = 241
@@ -31,12 +40,13 @@ _FEW_CLASSES = 3
 
 
 def regions(
-    model: Any, X: Any = None, y: Any = None, features: Sequence[Any] = (0, 1), ax: Axes | None = None
+    model: Any, X: Any = None, y: Any = None, features: Sequence[Any] | None = None, ax: Axes | None = None
 ) -> Axes:
     """A fitted classifier's decision regions, class means and density contours, over any rows given.
 
-    `features` are two names or positions. Other features are marginalised, so the boundary is where the
-    decision changes given these two alone. A contour holds the stated share of its class, or else 90%.
+    `features` are two names or positions, by default the first two numbers. Other features are marginalised,
+    so the boundary is where the decision changes given these two alone. A contour holds the stated share of
+    its class, or else 90%.
     """
     fitted = fitted_of(model)
     moments = fitted.moments
@@ -44,9 +54,12 @@ def regions(
     style.refuse_crowd(len(classes))
     if (
         moments.n_features <= 1
-        or len(pair := chosen_columns(features, moments.names, moments.n_features)) != 2
+        or len(pair := shown_features(features, moments.names, moments.n_features, 2)) != 2
     ):
-        raise ValueError("Decision regions need two features. For one, see plot.canonical.")
+        raise ValueError(
+            "Decision regions need two features, each a number or one level, such as 'site=marsh'. "
+            "For one, see plot.canonical."
+        )
     means = moments.means[:, pair]
     matrices = covariances(fitted.model, pair)
     factor = DenseFactor.of(matrices)
@@ -80,7 +93,11 @@ def regions(
     crosses = mark_means(ax, means, classes)
     if crosses is not None:
         style.class_legend(
-            ax, classes, (crosses, "fitted mean"), (Line2D([], [], color=style.INK), "boundary")
+            ax,
+            classes,
+            class_order(fitted),
+            (crosses, "fitted mean"),
+            (Line2D([], [], color=style.INK), "boundary"),
         )
     style.name_axes(ax, *(moments.names[j] if moments.names else f"x{j}" for j in pair))
     return ax

@@ -1,4 +1,4 @@
-"""Pictures of one Gaussian's density. Features that are not shown are marginalised."""
+"""Pictures of one Gaussian's density. They show its first numbers by default, and marginalise the rest."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from gausskit.data.names import chosen_columns
 from gausskit.gaussian import Gaussian
 from gausskit.plot import style
-from gausskit.plot.marks import MASSES, MOST_BINNED, MOST_POINTS, Drawn, draw_outlines
+from gausskit.plot.marks import MASSES, MOST_BINNED, MOST_POINTS, Drawn, draw_outlines, shown_features
 from gausskit.types import Indices
 
 _CURVE_REACH = 4
@@ -21,9 +20,9 @@ _SURFACE_POINTS = 60
 """Enough to look smooth. A surface draws every facet, so it gets fewer."""
 
 
-def curve(gaussian: Gaussian, X: Any = None, feature: Any = 0, ax: Axes | None = None) -> Axes:
+def curve(gaussian: Gaussian, X: Any = None, feature: Any = None, ax: Axes | None = None) -> Axes:
     """The density of one feature, over a histogram of any rows given."""
-    shown, column = _marginal(gaussian, [feature], count=1)
+    shown, column = _marginal(gaussian, None if feature is None else [feature], count=1)
     ax = style.canvas(ax)
     line = shown.mean + np.linspace(-_CURVE_REACH, _CURVE_REACH, _CURVE_POINTS) * np.sqrt(shown.variances)
     ax.plot(line, shown.pdf(line), color=style.colour(len(ax.lines)))
@@ -38,7 +37,7 @@ def curve(gaussian: Gaussian, X: Any = None, feature: Any = 0, ax: Axes | None =
 
 
 def contours(
-    gaussian: Gaussian, X: Any = None, features: Sequence[Any] = (0, 1), ax: Axes | None = None
+    gaussian: Gaussian, X: Any = None, features: Sequence[Any] | None = None, ax: Axes | None = None
 ) -> Axes:
     """The contours that hold 50%, 90% and 99% of the probability, over any rows given."""
     shown, pair = _marginal(gaussian, features, count=2)
@@ -51,7 +50,7 @@ def contours(
     return ax
 
 
-def surface(gaussian: Gaussian, features: Sequence[Any] = (0, 1), ax: Axes | None = None) -> Axes:
+def surface(gaussian: Gaussian, features: Sequence[Any] | None = None, ax: Axes | None = None) -> Axes:
     """The density of two features as a surface. `ax` needs `projection="3d"`; its limits, if set, hold."""
     shown, pair = _marginal(gaussian, features, count=2)
     if ax is not None and ax.name != "3d":
@@ -68,13 +67,12 @@ def surface(gaussian: Gaussian, features: Sequence[Any] = (0, 1), ax: Axes | Non
     return space
 
 
-def _marginal(gaussian: Gaussian, features: Sequence[Any], count: int) -> tuple[Gaussian, Indices]:
-    columns = chosen_columns(features, gaussian.names, len(gaussian.mean))
+def _marginal(gaussian: Gaussian, features: Sequence[Any] | None, count: int) -> tuple[Gaussian, Indices]:
+    columns = shown_features(features, gaussian._names, len(gaussian.mean), count)
     shown = gaussian._marginal(columns)
     if not len(columns) == shown.rank == count:
-        raise ValueError(
-            f"This plot needs {count} features that vary freely, but {features} span {shown.rank}."
-        )
+        names = _names(gaussian, columns)
+        raise ValueError(f"This plot needs {count} features that vary freely, but {names} span {shown.rank}.")
     return shown, columns
 
 

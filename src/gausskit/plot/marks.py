@@ -9,6 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gausskit.data.batch import Batch
+from gausskit.data.categories import variable_groups
+from gausskit.data.labels import shown_order
+from gausskit.data.names import chosen_columns
 from gausskit.data.sample import Sample, merge_samples, sample_capacity
 from gausskit.data.schema import Schema
 from gausskit.data.spelling import match_labels
@@ -18,7 +21,7 @@ from gausskit.io.sources import as_source
 from gausskit.messages import listing
 from gausskit.model.fitted import Fitted
 from gausskit.plot import style
-from gausskit.types import Floats, Labels
+from gausskit.types import Floats, Indices, Labels, Names
 
 MOST_POINTS = 4000
 """More would only hide each other, and swell an SVG file."""
@@ -51,7 +54,7 @@ class Drawn(NamedTuple):
     def of(cls, X: Any, y: Any, schema: Schema, classes: Labels | None, most: int = MOST_POINTS) -> "Drawn":
         if isinstance(X, Drawn):
             return X
-        capacity = sample_capacity(schema.n_columns, _LEAST_ROWS, most)
+        capacity = sample_capacity(schema.n_features, _LEAST_ROWS, most)
         sample = as_source(X, y, None, schema).reduce(partial(Sample.of, capacity=capacity), merge_samples)
         batch = sample.batch()
         if y is not None and classes is not None:
@@ -65,7 +68,7 @@ class Drawn(NamedTuple):
 
     @classmethod
     def for_gaussian(cls, gaussian: Gaussian, X: Any, most: int) -> "Drawn":
-        table, _ = as_table(X, len(gaussian.mean))
+        table, _ = as_table(X, gaussian._schema.n_columns)
         return cls.of(table, None, gaussian._schema, None, most)
 
     @property
@@ -91,6 +94,18 @@ def fitted_of(model: Any) -> Fitted:
     if not isinstance(model, Fitted) and not hasattr(type(model), "_fitted"):
         raise TypeError(f"This plot needs a fitted gausskit classifier, not {type(model).__name__}.")
     return model if isinstance(model, Fitted) else model._fitted
+
+
+def class_order(fitted: Fitted) -> list[int]:
+    return shown_order(fitted.model.classes, fitted.schema.label_order).tolist()
+
+
+def shown_features(features: Sequence[Any] | None, names: Names, n_features: int, count: int) -> Indices:
+    """Those that the user chose or, by default, the first numbers, and then a level of each category."""
+    if features is not None:
+        return chosen_columns(features, names, n_features)
+    groups = variable_groups(names or range(n_features)).values()
+    return np.array([positions[-1] for positions in sorted(groups, key=lambda own: len(own) > 1)][:count])
 
 
 def mark_means(ax: Axes, means: Floats, classes: Sequence[Any]) -> Any:

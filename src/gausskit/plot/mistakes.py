@@ -1,14 +1,15 @@
 """The confusion matrix as a picture."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from gausskit.data.labels import unite
-from gausskit.io.targets import as_labels
+from gausskit.data.labels import shown_order, unite
+from gausskit.io.targets import as_labels, declared_order
 from gausskit.plot import style
-from gausskit.types import Floats
+from gausskit.types import Floats, Labels
 
 _MOST_NUMBERED = 30
 """With more classes, the cells are too small to hold figures."""
@@ -39,11 +40,19 @@ def confusion(y: Any, predicted: Any, sample_weight: Any = None, ax: Axes | None
     style.refuse_crowd(size)
     places = used.cumsum() - 1
     counts = np.bincount(places[truth] * size + places[decisions], sample_weight, size**2).reshape(size, size)
+    return draw_confusion(classes[used], counts, declared_order(y), ax)
+
+
+def draw_confusion(classes: Labels, counts: Any, declared: Sequence[str], ax: Axes | None = None) -> Axes:
+    size = len(classes)
+    style.refuse_crowd(size)
+    order = shown_order(classes, declared)
+    counts = counts[np.ix_(order, order)]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
     ax = style.canvas(ax)
     ax.pcolormesh(np.arange(size), np.arange(size), np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
-    _label(ax, [style.shown(label) for label in classes[used]])
+    _label(ax, [style.shown(label) for label in classes[order]])
     _number(ax, counts.round(1).astype(float), shares)
     ax.set(xlabel="predicted", ylabel="true", ylim=(size - 0.5, -0.5))
     return ax

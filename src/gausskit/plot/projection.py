@@ -12,6 +12,7 @@ from gausskit.plot.marks import (
     MOST_POINTS,
     ONE_MASS,
     Drawn,
+    class_order,
     draw_outlines,
     fitted_of,
     mark_means,
@@ -37,7 +38,7 @@ def canonical(model: Any, X: Any, y: Any, variates: Sequence[int] = (0, 1), ax: 
     points = fitted.canonical.transform(drawn.batch.rows, max(chosen) + 1)[:, chosen]
     draw = _histograms if len(chosen) == 1 else _ellipses
     draw(ax, drawn, points)
-    style.class_legend(ax, classes)
+    style.class_legend(ax, classes, class_order(fitted))
     style.name_axes(ax, *(f"CV{axis + 1} ({shares[axis]:.1%} of the separation)" for axis in chosen))
     return ax
 

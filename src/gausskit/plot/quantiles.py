@@ -6,10 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import chdtri
 
+from gausskit.data.categories import is_indicator
+from gausskit.data.rows import ArrayRows
+from gausskit.features.indicators import OnlyCategories
 from gausskit.gaussian import Gaussian
 from gausskit.plot import style
 from gausskit.plot.marks import Drawn, fitted_of
-from gausskit.types import Floats, Indices
+from gausskit.types import Indices
 
 _MOST_ROWS = 2**20
 """Far more than are drawn, since the rare farthest rows are what the plot is for."""
@@ -22,20 +25,26 @@ def qq(model: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
     """Squared Mahalanobis distances of the complete rows, against the quantiles of chi-square.
 
     `model` is a `Gaussian`, or a classifier with `y`, which measures each row from its own class.
-    Gaussian rows follow the line; points that curve above it show heavy tails or outliers.
+    Gaussian rows follow the line; points that curve above it show heavy tails or outliers. Categories
+    are marginalised.
     """
     if isinstance(model, Gaussian):
         drawn = Drawn.for_gaussian(model, X, _MOST_ROWS)
-        distances = _of_complete_rows(model.mahalanobis(drawn.values), drawn, slice(None))
-        df = model.rank
+        numbers = _numbers_among(np.arange(len(model.mean)), drawn)
+        measured = model._marginal(numbers)
+        distances = measured.mahalanobis(drawn.values[:, numbers])
+        df = measured.rank
     else:
         fitted = fitted_of(model)
         if y is None:
             raise ValueError("For a classifier, qq needs y: each row is measured from its own class.")
         drawn = Drawn.of(X, y, fitted.schema, fitted.model.classes, _MOST_ROWS)
-        own = fitted.model.mahalanobis(drawn.batch.rows)[np.arange(len(drawn.values)), drawn.batch.codes]
-        distances = _of_complete_rows(own, drawn, fitted.model.screening.kept)
-        df = len(fitted.model.screening.kept)
+        numbers = _numbers_among(fitted.model.screening.kept, drawn)
+        values = np.full_like(drawn.values, np.nan)
+        values[:, numbers] = drawn.values[:, numbers]
+        distances = fitted.model.mahalanobis(ArrayRows(values))[np.arange(len(values)), drawn.batch.codes]
+        df = len(numbers)
+    distances = distances[~np.isnan(drawn.values[:, numbers]).any(axis=1)]
     squares = np.sort(distances) ** 2
     if (n := len(squares)) == 0:
         raise ValueError("A Q-Q plot needs complete rows, and there are none.")
@@ -51,5 +60,8 @@ def qq(model: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _of_complete_rows(distances: Floats, drawn: Drawn, columns: Indices | slice) -> Floats:
-    return distances[~np.isnan(drawn.values)[:, columns].any(axis=1)]
+def _numbers_among(columns: Indices, drawn: Drawn) -> Indices:
+    rows = drawn.batch.rows
+    if len(numbers := columns[~is_indicator(rows.names, rows.shape[1])[columns]]) == 0:
+        raise OnlyCategories
+    return numbers

@@ -126,11 +126,11 @@ def remark(ax: Axes, text: str) -> None:
     ax.set_title(text, loc="right", fontsize="small", color="#666666")
 
 
-def class_legend(ax: Axes, classes: Sequence[Any], *others: tuple[Any, str]) -> None:
+def class_legend(ax: Axes, classes: Sequence[Any], order: Sequence[int], *others: tuple[Any, str]) -> None:
     """A legend of the classes, unless they are so many that they were named in place, and `others`."""
     entries = [
-        (Line2D([], [], color=colour(k), marker=marker(k), linestyle=""), shown(label))
-        for k, label in enumerate(classes if has_own_colour(len(classes)) else ())
+        (Line2D([], [], color=colour(k), marker=marker(k), linestyle=""), shown(classes[k]))
+        for k in (order if has_own_colour(len(classes)) else ())
     ] + list(others)
     if entries:
         # The labels go in afterwards, since matplotlib drops any that start with an underscore.

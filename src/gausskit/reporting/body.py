@@ -1,9 +1,9 @@
 """The body of the report: for each section, its paragraphs, tables and pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,11 +11,13 @@ from gausskit import plot, stats
 from gausskit.messages import counted, percent
 from gausskit.model.parameters import set_aside
 from gausskit.plot.marks import MOST_POINTS, Drawn
+from gausskit.plot.mistakes import draw_confusion
 from gausskit.reporting import findings
 from gausskit.reporting.parts import Part, named, picture
 from gausskit.stats import Table
 from gausskit.stats.analysis import Analysis
 from gausskit.stats.confusion import by_class
+from gausskit.stats.separation import strongest_first
 from gausskit.types import Indices
 from gausskit.validation.catalogue import TUNED
 from gausskit.validation.unavailable import Unavailable
@@ -24,15 +26,24 @@ _MOST_ROWS = 20
 _MOST_VARIATES = 4
 """A table of this size fits on one screen."""
 
+_MOST_LEVELS = 2 * _MOST_ROWS
+"""Each category takes several rows."""
 
-def sections(analysis: Analysis, reading_notes: Sequence[str]) -> dict[str, list[Part]]:
+
+RowNaming: TypeAlias = Callable[[Indices], list[str]]
+"""The user's name for the rows at some positions."""
+
+
+def sections(
+    analysis: Analysis, reading_notes: Sequence[str], names_of: RowNaming | None
+) -> dict[str, list[Part]]:
     return {
         "Data": [*_data(analysis), *reading_notes],
         "Models compared": list(_models(analysis)),
         "Confusion matrix": list(_confusion(analysis)),
         "Canonical variates": list(_variates(analysis)),
         "Assumptions": list(_assumptions(analysis)),
-        "Rows to check": list(_rows(analysis)),
+        "Rows to check": list(_rows(analysis, names_of)),
     }
 
 
@@ -40,15 +51,21 @@ def _data(analysis: Analysis) -> Iterator[Part]:
     moments = analysis.model.moments
     sample = analysis.sample
     n = moments.counts.sum()
-    yield f"{counted(n, 'row')}, {counted(moments.n_features, 'variable')}, {len(moments.classes):,} classes."
+    variables = counted(analysis.schema.n_columns, "variable")
+    yield f"{counted(n, 'row')}, {variables}, {len(moments.classes):,} classes."
     if not sample.whole:
         yield (
             "The models are fitted to all rows. Error rates, plots, lists of rows, missing cells and tests "
             f"of normality come from {len(sample.codes):,} of them, spread evenly through each class."
         )
-    sizes = {"class": moments.classes, "rows": moments.counts, "%": 100 * moments.counts / n}
-    yield Table("Classes", sizes)
-    yield analysis.variables.head(_MOST_ROWS)
+    counts = moments.counts[analysis.class_order]
+    yield Table(
+        "Classes", {"class": moments.classes[analysis.class_order], "rows": counts, "%": 100 * counts / n}
+    )
+    if len(analysis.numbers):
+        yield analysis.variables.head(_MOST_ROWS)
+    if (levels := analysis.levels) is not None:
+        yield levels.head(_MOST_LEVELS)
     if not set_aside(analysis.model):
         yield "No variable had to be set aside as constant or redundant."
     yield from analysis.models.lda.fitted.notes
@@ -87,11 +104,10 @@ def _models(analysis: Analysis) -> Iterator[Part]:
 
 def _confusion(analysis: Analysis) -> Iterator[Part]:
     best = analysis.models.recommended
-    rows = best.rows
-    draw = partial(plot.confusion, rows.classes[rows.codes], rows.classes[best.decisions], rows.weights)
+    draw = partial(draw_confusion, best.card.classes, best.card.confusion, analysis.schema.label_order)
     yield picture("Confusion matrix", f"Leave-one-out predictions of {best.kind.phrase}.", draw)
     note = "Recall is the share of a class that is found; precision, of its predictions that are right."
-    yield replace(by_class(best.card), notes=[note])
+    yield replace(by_class(best.card, analysis.schema.label_order), notes=[note])
 
 
 def _variates(analysis: Analysis) -> Iterator[Part]:
@@ -113,7 +129,10 @@ def _variates(analysis: Analysis) -> Iterator[Part]:
             nearest = replace(pairs, title=f"{pairs.title}, the nearest first", notes=())
             yield nearest.head(_MOST_ROWS, -pairs["distance"])
     tests = analysis.f_tests
-    yield _bare(tests, by=tests["F"]) if isinstance(tests, Table) else named("The F tests", tests)
+    if isinstance(tests, Table):
+        yield _bare(tests, by=-strongest_first(tests).argsort())
+    else:
+        yield named("The F tests", tests)
     yield named("Stepwise selection", _bare(analysis.stepwise, keep_notes=True))
 
 
@@ -126,11 +145,19 @@ def _bare(table: Table | Unavailable, by: Any = None, keep_notes: bool = False) 
 
 
 def _assumptions(analysis: Analysis) -> Iterator[Part]:
+    if analysis.schema.categories:
+        yield (
+            "Categories are never normal, so their p-values are rough, and the checks here and of atypical "
+            "rows are only for the numbers. The error rates do not rest on normality."
+        )
+    if len(analysis.numbers) == 0:
+        return
     yield findings.covariance_verdict(analysis)
     yield named("Box's test", _bare(analysis.box_m))
     yield findings.normality_verdict(analysis)
-    results = dict(zip(analysis.model.classes.tolist(), analysis.normality, strict=True))
-    tests = {label: test for label, test in results.items() if isinstance(test, Table)}
+    labels = analysis.model.classes.tolist()
+    results = {labels[k]: analysis.normality[k] for k in analysis.class_order}
+    tests = {label: test for label, test in results.items() if not isinstance(test, Unavailable)}
     if tests:
         skewness, kurtosis, p = np.transpose([[*test["value"], test.pvalue] for test in tests.values()])
         columns = {"class": list(tests), "skewness chi-square": skewness, "kurtosis z": kurtosis, "p": p}
@@ -142,13 +169,18 @@ def _assumptions(analysis: Analysis) -> Iterator[Part]:
     yield picture("Q-Q plot", caption, partial(plot.qq, analysis.models.lda.fitted, drawn, drawn.batch.codes))
 
 
-def _rows(analysis: Analysis) -> Iterator[Part]:
+def _rows(analysis: Analysis, names_of: RowNaming | None) -> Iterator[Part]:
     best = analysis.models.recommended
     sample = analysis.sample
     yield f"Rows of data count from 1. Each is left out of {best.kind.phrase} in turn."
 
+    row_names = None if names_of is None else np.array(names_of(sample.positions), object)
+
     def identify(rows: Indices) -> dict[str, Any]:
-        return {"row": sample.positions[rows] + 1, "class": sample.classes[sample.codes[rows]].astype(object)}
+        columns: dict[str, Any] = {"row": sample.positions[rows] + 1}
+        if row_names is not None:
+            columns["name"] = row_names[rows]
+        return columns | {"class": sample.classes[sample.codes[rows]].astype(object)}
 
     if len(wrong := np.flatnonzero(best.decisions != sample.codes)):
         sure = best.posteriors[wrong, best.decisions[wrong]]
@@ -166,5 +198,5 @@ def _rows(analysis: Analysis) -> Iterator[Part]:
             "p": analysis.typicality[far],
         }
         yield Table("Atypical rows, far from every class", identify(far) | columns).head(_MOST_ROWS)
-    else:
+    elif len(analysis.numbers):
         yield "No row lies farther from every class than chance explains."

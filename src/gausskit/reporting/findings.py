@@ -8,6 +8,7 @@ import numpy as np
 from gausskit.linalg.blocks import TINY
 from gausskit.messages import counted, distinct, percent, printable, word_list
 from gausskit.stats.analysis import Analysis, is_clear
+from gausskit.stats.separation import strongest_first
 from gausskit.validation.catalogue import QDA
 from gausskit.validation.unavailable import Unavailable
 
@@ -83,7 +84,7 @@ def _variables(analysis: Analysis) -> list[str]:
     steps = analysis.stepwise
     if isinstance(tests, Unavailable):
         return [f"This could not be tested. {tests.reason}"]
-    order = np.argsort(-tests["F"], kind="stable")
+    order = strongest_first(tests)
     clear = tests["variable"][order][is_clear(tests["p"][order])]
     said = ["No variable clearly separates the classes on its own."]
     if len(clear):

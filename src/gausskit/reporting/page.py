@@ -14,7 +14,7 @@ from gausskit.io.output import replace_file
 from gausskit.io.sources import as_source
 from gausskit.io.targets import target_name
 from gausskit.messages import printable
-from gausskit.reporting.body import sections
+from gausskit.reporting.body import RowNaming, sections
 from gausskit.reporting.findings import findings
 from gausskit.stats import Table
 from gausskit.stats.analysis import Analysis
@@ -50,7 +50,14 @@ class Report:
     html: str
 
     @classmethod
-    def of(cls, analysis: Analysis, title: str, target: str | None, notes: Sequence[str]) -> "Report":
+    def of(
+        cls,
+        analysis: Analysis,
+        title: str,
+        target: str | None,
+        notes: Sequence[str],
+        names_of: RowNaming | None = None,
+    ) -> "Report":
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         environment.filters["kind"] = lambda part: "table" if isinstance(part, Table) else type(part).__name__
         template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
@@ -59,7 +66,7 @@ class Report:
             title=printable(title),
             target=target,
             findings=said,
-            sections=sections(analysis, notes),
+            sections=sections(analysis, notes, names_of),
             version=__version__,
         )
         return cls(said, html)

@@ -8,9 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gausskit.data.batch import Batch
+from gausskit.data.categories import is_indicator
+from gausskit.data.labels import shown_order
 from gausskit.data.sample import Sample, merge_samples, sample_capacity
+from gausskit.data.schema import Schema
 from gausskit.data.source import Source
 from gausskit.data.spelling import typing_of
+from gausskit.features.indicators import numbers_alone
+from gausskit.fitting.method import Method
 from gausskit.linalg.scatter import ClassScatter, PooledScatter
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.typicality import Typicality
@@ -18,10 +23,12 @@ from gausskit.stats.box import box_m
 from gausskit.stats.normality import normality
 from gausskit.stats.selection import Selection, stepwise
 from gausskit.stats.separation import f_tests, wilks
+from gausskit.stats.shares import LevelCounts
 from gausskit.stats.study import Study
 from gausskit.stats.table import Table, TestResult
 from gausskit.types import Floats, Indices, Mask
 from gausskit.validation.comparison import Comparison
+from gausskit.validation.leave_one_out import LeftOut, leave_one_out
 from gausskit.validation.unavailable import Unavailable, attempt
 
 Value = TypeVar("Value")
@@ -34,6 +41,9 @@ _LEAST_ROWS = 500
 
 _MOST_CLASSES = 200
 """With more, the page could not be read, and the target is probably a measurement."""
+
+_COUNT_DECIMALS = 6
+"""A count that comes from a mean is whole but for rounding."""
 
 _FAMILY_LEVEL = 0.05
 """The chance of any false finding among a set of tests, by Bonferroni's rule."""
@@ -82,9 +92,22 @@ class Analysis:
         return self.models.lda.fitted.model
 
     @property
+    def schema(self) -> Schema:
+        return self.models.lda.fitted.schema
+
+    @cached_property
+    def numbers(self) -> Indices:
+        """The features that are measurements, and not levels."""
+        return np.flatnonzero(~is_indicator(self.model.moments.names, self.model.moments.n_features))
+
+    @property
+    def class_order(self) -> Indices:
+        return shown_order(self.model.classes, self.schema.label_order)
+
+    @property
     def variables(self) -> Table:
-        """Each variable over all the classes."""
-        moments = self.model.moments
+        """Each measurement over all the classes."""
+        moments = self.model.moments.select(self.numbers)
         figures = {
             "mean": moments.grand_mean,
             "sd": np.sqrt(moments.total_variances),
@@ -93,9 +116,15 @@ class Analysis:
         }
         columns: dict[str, Any] = {"variable": list(moments.columns)}
         columns |= {name: np.where(moments.is_empty, np.nan, values) for name, values in figures.items()}
-        if (missing := self.sample.batch().frequencies @ np.isnan(self.sample.values)).any():
+        if (missing := self.sample.batch().frequencies @ np.isnan(self.sample.values[:, self.numbers])).any():
             columns["missing"] = missing.round()
         return Table("Variables", columns)
+
+    @property
+    def levels(self) -> Table | None:
+        observed = self.model.moments.as_observed()
+        weights = (observed.counts * observed.means).sum(axis=0).round(_COUNT_DECIMALS)
+        return LevelCounts(self.model.moments.columns, weights).table()
 
     @property
     def incomplete(self) -> float:
@@ -143,8 +172,18 @@ class Analysis:
     @cached_property
     def typicality(self) -> Floats:
         """Each row's p-value in the class that suits it best, when left out of the recommended model."""
-        model, measures = self.models.recommended.left_out
+        left_out = self.models.recommended.left_out
+        if self.schema.categories:  # a rare level lies many standard deviations out, yet is no slip
+            if isinstance(by_numbers := attempt(self._left_out_by_numbers), Unavailable):
+                return np.ones(len(self.sample.codes))
+            left_out = by_numbers
+        model, measures = left_out
         return Typicality.of(model).tail_areas(measures).max(axis=0)
+
+    def _left_out_by_numbers(self) -> LeftOut:
+        rows = numbers_alone(self.sample.batch())
+        model = Method(self.models.recommended.fitted.recipe).fit(rows).model
+        return leave_one_out(model, rows, np.minimum(rows.frequencies, self.sample.weights))
 
     @property
     def atypical(self) -> Indices:
@@ -157,7 +196,8 @@ class Analysis:
         kept = self.model.screening.kept
         family = self.model.screening.family
         offsets = self.sample.values[rows][:, kept] - family.moments.means[self.sample.codes[rows]]
-        return kept[np.nan_to_num(offsets**2 / family.variances).argmax(axis=1)]
+        distances = np.nan_to_num(offsets**2 / family.variances)
+        return kept[np.where(np.isin(kept, self.numbers), distances, -1).argmax(axis=1)]
 
 
 def _sample(batch: Batch) -> Sample:

@@ -78,7 +78,7 @@ class NormalInverseWishart:
 
         Missing cells enter at their expectations under EM, which overstates what is known.
         """
-        schema = Schema.of_numbers(self.names, len(self.mean), "this prior")
+        schema = Schema.of(self.names, len(self.mean), "this prior")
         return self.after(settled_moments(points_source(X, None, sample_weight, schema)))
 
     def after(self, moments: ClassMoments) -> "NormalInverseWishart":

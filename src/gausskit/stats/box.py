@@ -1,15 +1,18 @@
 """Box's test that the classes share one covariance."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy
 
+from gausskit.data.categories import indicator_groups, is_indicator
+from gausskit.features.indicators import OnlyCategories
 from gausskit.linalg.scatter import ClassScatter
 from gausskit.messages import listing
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.recipe import Recipe
-from gausskit.stats.study import Study
+from gausskit.stats.study import Study, measurements_note
 from gausskit.stats.table import TestResult
 from gausskit.types import Floats
 
@@ -21,9 +24,14 @@ def box_m(X: Any, y: Any = None, sample_weight: Any = None) -> TestResult:
     """Box's test that the classes share one covariance: M = sum (n_k - 1) (log det S - log det S_k).
 
     The `statistic` is M, and the `pvalue` comes from Box's (1949) F approximation. The test also rejects
-    for heavy tails, and in large samples for differences too small to matter.
+    for heavy tails, and in large samples for differences too small to matter. Categories are left out,
+    since their variances differ wherever their shares do.
     """
     study = Study.of(X, y, sample_weight, ClassScatter)
+    moments = study.moments
+    if len(numbers := np.flatnonzero(~is_indicator(moments.names, moments.n_features))) == 0:
+        raise OnlyCategories
+    study = replace(study, moments=moments.select(numbers))
     pooled = study.model.covariances
     own = Discriminant.build(study.moments, Recipe(pooling=0.0, unbiased=True)).covariances
     size = len(study.variables)
@@ -45,9 +53,8 @@ def box_m(X: Any, y: Any = None, sample_weight: Any = None) -> TestResult:
         "df2": [df2, np.nan],
         "p": [p, float(scipy.special.chdtrc(df1, chi_square))],
     }
-    return TestResult(
-        "Box's test that the covariances are equal", columns, study.notes, statistic=m, pvalue=p
-    )
+    notes = study.notes + measurements_note(list(indicator_groups(moments.names)))
+    return TestResult("Box's test that the covariances are equal", columns, notes, statistic=m, pvalue=p)
 
 
 def _approximations(m: float, size: int, degrees: Floats) -> tuple[float, float, float, float]:

@@ -9,14 +9,17 @@ import numpy as np
 import scipy
 
 from gausskit.data.batch import Batch
-from gausskit.data.source import Source
-from gausskit.fitting.tally import estimate_moments
+from gausskit.data.source import Source, reduce_both
+from gausskit.features.indicators import numbers_alone
+from gausskit.fitting.tally import Tally, estimate_moments, merge_tallies
 from gausskit.gaussian import Gaussian, from_moments
 from gausskit.io.points import points_source
 from gausskit.linalg.blocks import add_up, slices
+from gausskit.linalg.scatter import PooledScatter
 from gausskit.messages import counted
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.recipe import Recipe
+from gausskit.stats.shares import LevelCounts
 from gausskit.stats.table import Table
 from gausskit.types import Floats
 
@@ -70,22 +73,28 @@ class Description:
     observed: Floats
     log_likelihood: float
     notes: tuple[str, ...]
+    level_counts: LevelCounts
+    """Categories are counted, and have no part in the Gaussian."""
 
     @classmethod
     def of(cls, source: Source, level: float) -> "Description":
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level!r}.")
-        moments, notes = estimate_moments(source, Recipe())
+        tally, counts = reduce_both(
+            source, (_tally_of_numbers, merge_tallies), (LevelCounts.of, LevelCounts.total)
+        )
+        source = source.map(numbers_alone)
+        moments, notes = estimate_moments(source, Recipe(), tally)
         moments.require_values()
         fitted = from_moments(moments, unbiased=False)
         n = moments.counts[0]
         if n < _TWO_ROWS:
             raise ValueError("Inference needs two rows or more, where weights count as rows.")
         if moments.observed is None:
-            return cls(moments, level, np.full(moments.n_features, n), -n * fitted.entropy(), notes)
+            return cls(moments, level, np.full(moments.n_features, n), -n * fitted.entropy(), notes, counts)
         n_incomplete, log_likelihood = source.reduce(partial(_incomplete_and_likelihood, fitted), add_up)
         note = f"Cells are missing in {counted(n_incomplete, 'row')}, so intervals are approximate."
-        return cls(moments, level, moments.observed.counts[0], float(log_likelihood), (*notes, note))
+        return cls(moments, level, moments.observed.counts[0], float(log_likelihood), (*notes, note), counts)
 
     @property
     def n(self) -> float:
@@ -147,6 +156,11 @@ class Description:
         return self._table("Variances", "chi-square", estimates, lower, upper)
 
     @property
+    def levels(self) -> Table | None:
+        """The rows in each level of each category, if there is any."""
+        return self.level_counts.table()
+
+    @property
     def confidence_region(self) -> Region:
         """Hotelling's region for the true mean: D^2 <= (N - 1) d / (N (N - d)) F(d, N - d)."""
         return self._region(own_variance=0)
@@ -189,7 +203,8 @@ class Description:
 
     @property
     def _tables(self) -> Sequence[Table]:
-        return self.means, self.variances, self.summary
+        tables = self.means, self.variances, self.summary, self.levels
+        return [table for table in tables if table is not None]
 
     @property
     def _df(self) -> Floats:
@@ -211,6 +226,10 @@ class Description:
         n = float(self.observed.min())
         d = self.mle.rank
         return Region(self.unbiased, self.level, (own_variance + 1 / n) * (n - 1) * d / (n - d), n - d)
+
+
+def _tally_of_numbers(batch: Batch) -> Tally:
+    return Tally.of(numbers_alone(batch), PooledScatter)
 
 
 def _incomplete_and_likelihood(gaussian: Gaussian, batch: Batch) -> Floats:

@@ -9,13 +9,14 @@ import scipy
 from gausskit.data.batch import Batch
 from gausskit.data.source import Source
 from gausskit.data.spelling import gather
+from gausskit.features.indicators import numbers_alone
 from gausskit.gaussian import Gaussian, from_moments
 from gausskit.io.points import points_source
 from gausskit.linalg.blocks import BLOCK_CELLS, add_up, deal, slices, squared_norms
 from gausskit.linalg.scatter import PooledScatter
 from gausskit.linalg.threads import parallel_map
 from gausskit.messages import counted
-from gausskit.stats.study import complete_rows, complete_rows_note
+from gausskit.stats.study import complete_rows, complete_rows_note, measurements_note
 from gausskit.stats.table import TestResult
 from gausskit.types import Floats
 
@@ -37,14 +38,14 @@ def mardia(X: Any, sample_weight: Any = None) -> TestResult:
 
     With u the rows whitened by the maximum-likelihood fit, skewness is b1 = mean (u_i . u_j)^3 over all
     pairs and kurtosis is b2 = mean |u_i|^4. Both tests have the small-sample corrections. The `statistic`
-    is b1, and the `pvalue` is for either departure: twice the smaller p.
+    is b1, and the `pvalue` is for either departure: twice the smaller p. Categories are left out.
     """
     return normality(points_source(X, None, sample_weight))
 
 
-def normality(source: Source) -> TestResult:
+def normality(table: Source) -> TestResult:
     """`mardia`, for rows that are all of one class."""
-    source, tally = complete_rows(source, PooledScatter)
+    source, tally = complete_rows(table.map(numbers_alone), PooledScatter)
     n = float(tally.moments.counts.sum())
     gaussian = from_moments(tally.moments, unbiased=False) if n else None
     if gaussian is None or gaussian.rank == 0 or n < max(gaussian.rank + 2, _LEAST_ROWS):
@@ -59,7 +60,7 @@ def normality(source: Source) -> TestResult:
     chi_square, df = _skewness_test(skewness, n, d)
     z = _kurtosis_test(kurtosis, n, d)
     p = [float(scipy.special.chdtrc(df, chi_square)), float(2 * scipy.special.ndtr(-abs(z)))]
-    notes = complete_rows_note(n, tally.n_incomplete)
+    notes = complete_rows_note(n, tally.n_incomplete) + measurements_note(table.categories)
     if d < len(gaussian.mean):
         notes += (f"The rows span {d} of {len(gaussian.mean)} dimensions, and are tested within those.",)
     columns = {

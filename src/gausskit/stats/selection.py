@@ -1,17 +1,22 @@
 """Stepwise selection of variables by Wilks' lambda."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy
 
+from gausskit.data.categories import variable_groups
 from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.factor import inverse_cholesky
+from gausskit.linalg.rank import independent_columns
 from gausskit.messages import name_columns
+from gausskit.stats.rao import rao_test
 from gausskit.stats.study import Study
 from gausskit.stats.table import Table
-from gausskit.types import Floats
+from gausskit.types import Floats, Indices
 
 _TOLERANCE = 1e-3
 """A variable cannot enter if the chosen ones leave less than this share of its within-class variance."""
@@ -36,7 +41,8 @@ def stepwise(
     """Add the variable with the largest partial F while that reaches `enter`; drop any under `remove`.
 
     Given m other variables, F = (1 / L - 1) (N - K - m) / (K - 1), where L is the factor by which the
-    variable lowers Wilks' lambda. The default thresholds are those of SPSS.
+    variable lowers Wilks' lambda. The default thresholds are those of SPSS. A category enters or leaves
+    whole, by Rao's F, and is judged by its p-value against those that the thresholds give a number.
     """
     if not 0 <= remove < enter:
         raise ValueError(
@@ -44,28 +50,33 @@ def stepwise(
         )
     study = Study.of(X, y, sample_weight)
     moments = study.moments
-    chosen: list[int] = []
+    variables = variable_groups(moments.columns)
+    names = list(variables)
+    chosen: dict[int, Indices] = {}
     steps = []
     log_lambda = 0.0
-    for _ in range(_STEPS_PER_VARIABLE * moments.n_features):
-        ratios = _partial_ratios(study, chosen)
-        inside = np.isin(np.arange(moments.n_features), chosen)
-        df2 = study.within_df - len(chosen) + inside
-        f = ratios * df2 / study.between_df
-        weakest = int(np.where(inside, f, np.inf).argmin())
-        strongest = int(np.where(inside, -np.inf, f).argmax())
-        if inside[weakest] and f[weakest] < remove:
+    for _ in range(_STEPS_PER_VARIABLE * len(names)):
+        log_factors, columns = _Given(study, chosen).partial_lambdas(list(variables.values()))
+        inside = np.isin(np.arange(len(names)), list(chosen))
+        sizes = np.array([max(len(own), 1) for own in columns])
+        df = study.within_df - sum(map(len, chosen.values())) + inside * sizes
+        test = rao_test(log_factors, sizes, study.between_df, df)
+        p = np.where(df >= sizes, scipy.special.fdtrc(test.df1, test.df2, test.f), 1)
+        strongest_first = np.lexsort((log_factors, p))
+        weakest = next((j for j in reversed(strongest_first.tolist()) if inside[j]), None)
+        strongest = next((j for j in strongest_first.tolist() if not inside[j]), None)
+        level_of = partial(scipy.special.fdtrc, study.between_df)
+        if weakest is not None and p[weakest] > level_of(df[weakest], remove):
             j = weakest
-            chosen.remove(j)
-        elif not inside[strongest] and f[strongest] >= enter and df2[strongest] >= 1:
+            del chosen[j]
+        elif strongest is not None and p[strongest] <= level_of(df[strongest], enter):
             j = strongest
-            chosen.append(j)
+            chosen[j] = columns[j]
         else:
             break
-        log_lambda += np.log1p(ratios[j]) * (1 if inside[j] else -1)
+        log_lambda += log_factors[j] * (-1 if inside[j] else 1)
         action = "removed" if inside[j] else "entered"
-        p = scipy.special.fdtrc(study.between_df, df2[j], f[j])
-        steps.append((moments.columns[j], action, np.exp(log_lambda), f[j], study.between_df, df2[j], p))
+        steps.append((names[j], action, np.exp(log_lambda), test.f[j], test.df1[j], test.df2[j], p[j]))
 
     notes = list(study.row_notes)
     if len(perfect := np.flatnonzero(~moments.scatter.diagonals.any(axis=0) & (moments.low < moments.high))):
@@ -74,28 +85,52 @@ def stepwise(
         "Stepwise selection",
         {name: [step[i] for step in steps] for i, name in enumerate(_COLUMNS)},
         (*notes, _CAUTION),
-        selected=[moments.columns[j] for j in chosen],
+        selected=[names[j] for j in chosen],
     )
 
 
-def _partial_ratios(study: Study, chosen: list[int]) -> Floats:
-    """1 / L - 1 for each variable, given the other chosen ones. Only their rows of W are ever formed."""
-    scatter = study.moments.scatter
-    between = study.between_rows
-    squares = scatter.diagonals.sum(axis=0)
-    links = scatter.pooled_rows(chosen)
-    whitener = inverse_cholesky(links[:, chosen])
-    white_links = whitener @ links
-    white_between = between[:, chosen] @ whitener.T
+class _Given:
+    """What regression on the `chosen` variables leaves. Only their rows of W are ever formed."""
 
-    # What regression on the chosen variables leaves of each column, within and between the classes.
-    within = squares - squared_norms(white_links.T)
-    left = between - white_between @ white_links
-    mixing = inverse_cholesky(np.eye(len(between)) + white_between @ white_between.T)
-    ratios = np.zeros(len(squares))
-    np.divide(squared_norms((mixing @ left).T), within, out=ratios, where=within > _TOLERANCE * squares)
+    def __init__(self, study: Study, chosen: Mapping[int, Indices]) -> None:
+        self.scatter = study.moments.scatter
+        self.chosen = chosen
+        self.columns = [j for own in chosen.values() for j in own.tolist()]
+        between = study.between_rows
+        links = self.scatter.pooled_rows(self.columns)
+        self.whitener = inverse_cholesky(links[:, self.columns])
+        self.white_links = self.whitener @ links
+        white_between = between[:, self.columns] @ self.whitener.T
+        mixing = inverse_cholesky(np.eye(len(between)) + white_between @ white_between.T)
+        self.squares = self.scatter.diagonals.sum(axis=0)
+        self.gains = mixing @ (between - white_between @ self.white_links)
+        self.losses = mixing @ white_between @ self.whitener
 
-    # For a chosen variable, L is the ratio of the diagonals of (W + B)^-1 and W^-1.
-    lost = squared_norms((mixing @ white_between @ whitener).T) / squared_norms(whitener.T)
-    ratios[chosen] = lost / np.maximum(1 - lost, np.finfo(float).eps)
-    return ratios
+    def partial_lambdas(self, variables: list[Indices]) -> tuple[Floats, list[Indices]]:
+        """log L for each variable, given the other chosen ones, and the features by which it would enter."""
+        within = self.squares - squared_norms(self.white_links.T)
+        ratios = np.zeros(len(within))
+        np.divide(squared_norms(self.gains.T), within, out=ratios, where=within > _TOLERANCE * self.squares)
+        log_factors = -np.log1p(ratios[[positions[0] for positions in variables]])
+        columns = list(variables)
+        for j, positions in enumerate(variables):
+            if j in self.chosen:
+                columns[j] = self.chosen[j]
+                log_factors[j] = self._of_chosen(columns[j])
+            elif len(positions) > 1:
+                log_factors[j], columns[j] = self._of_category(positions)
+        return log_factors, columns
+
+    def _of_chosen(self, columns: Indices) -> float:
+        """L is the ratio of the determinants of its blocks of (W + B)^-1 and W^-1."""
+        own = np.isin(self.columns, columns)
+        inverse = self.whitener[:, own]
+        lost = np.linalg.svd(inverse_cholesky(inverse.T @ inverse) @ self.losses[:, own].T, compute_uv=False)
+        return float(np.log(np.maximum(1 - lost**2, np.finfo(float).eps)).sum())
+
+    def _of_category(self, positions: Indices) -> tuple[float, Indices]:
+        white = self.white_links[:, positions]
+        within = self.scatter.pooled_rows(positions)[:, positions] - white.T @ white
+        free, directions = independent_columns(within, _TOLERANCE * self.squares[positions])
+        gains = self.gains[:, positions] @ directions[free].T
+        return -float(np.linalg.slogdet(np.eye(len(gains)) + gains @ gains.T)[1]), positions[free]

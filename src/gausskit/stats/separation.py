@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
+from gausskit.data.categories import indicator_groups, variable_groups
 from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.centring import middle
+from gausskit.linalg.rank import RESOLUTION
 from gausskit.linalg.scatter import DiagonalScatter
+from gausskit.stats.rao import rao_test
 from gausskit.stats.study import Study
 from gausskit.stats.table import Table, TestResult
-from gausskit.types import Floats
+from gausskit.types import Floats, Indices
 
 
 class _Criterion(NamedTuple):
@@ -45,13 +48,9 @@ def _criteria(roots: Floats, p: int, q: int, v: float) -> dict[str, _Criterion]:
     least = min(p, q)
     most = max(p, q)
     log_lambda = -np.log1p(roots).sum()
-    power = np.sqrt(((p * q) ** 2 - 4) / (p**2 + q**2 - 5)) if p**2 + q**2 > 5 else 1  # Rao's
-    rao_df = (v - (p - q + 1) / 2) * power - p * q / 2 + 1
-    with np.errstate(over="ignore"):
-        wilks_ratio = np.expm1(-log_lambda / power)
     pillai = (roots / (1 + roots)).sum()
     return {
-        "Wilks": _Criterion(np.exp(log_lambda), wilks_ratio, p * q, rao_df),
+        "Wilks": _Criterion(np.exp(log_lambda), *rao_test(log_lambda, p, q, v)),
         "Pillai": _Criterion(pillai, pillai / (1 / (1 + roots)).sum(), p * q, least * (v - p + least)),
         "Hotelling-Lawley": _Criterion(roots.sum(), roots.sum() / least, p * q, least * (v - p - 1) + 2),
         "Roy": _Criterion(roots[0], roots[0], most, v - most + q),
@@ -59,16 +58,44 @@ def _criteria(roots: Floats, p: int, q: int, v: float) -> dict[str, _Criterion]:
 
 
 def f_tests(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
-    """One-way analysis of variance for each variable: F = (B_jj / (K - 1)) / (W_jj / (N - K))."""
+    """One-way analysis of variance for each variable: F = (B_jj / (K - 1)) / (W_jj / (N - K)).
+
+    A category is one variable, with Wilks' lambda of its indicators and Rao's F.
+    """
     study = Study.of(X, y, sample_weight, DiagonalScatter)
+    moments = study.moments
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = squared_norms(study.between_rows.T) / study.moments.scatter.diagonals.sum(axis=0)
+        ratios = squared_norms(study.between_rows.T) / moments.scatter.diagonals.sum(axis=0)
+    variables = variable_groups(moments.columns)
+    log_lambdas = -np.log1p(ratios[[positions[0] for positions in variables.values()]])
+    sizes = np.ones(len(variables))
+    for name, positions in indicator_groups(moments.names).items():
+        j = list(variables).index(name)
+        log_lambdas[j], sizes[j] = _of_category(moments.counts[:, None] * moments.means[:, positions])
     return Table(
         "Tests of each variable alone",
-        {"variable": list(study.moments.columns), "Wilks": 1 / (1 + ratios)}
-        | _f_columns(ratios, study.between_df, study.within_df),
+        {"variable": list(variables), "Wilks": np.exp(log_lambdas)}
+        | _f_columns(*rao_test(log_lambdas, sizes, study.between_df, study.within_df)),
         study.row_notes,
     )
+
+
+def strongest_first(tests: Table) -> Indices:
+    """The rows of `f_tests` by p-value, since a category's F has degrees of freedom of its own."""
+    return np.lexsort((tests["Wilks"], tests["p"]))
+
+
+def _of_category(counts: Floats) -> tuple[float, int]:
+    """log lambda and the number of free indicators, from the rows of each class in each level."""
+    counts = counts[:, counts.any(axis=0)]
+    if counts.shape[1] <= 1:
+        return np.nan, 1
+    # After the first, which is 1, the singular values are the canonical correlations.
+    scaled = counts / np.sqrt(np.outer(counts.sum(axis=1), counts.sum(axis=0)))
+    unexplained = 1 - np.linalg.svd(scaled, compute_uv=False)[1:] ** 2
+    return -np.inf if unexplained.min() < RESOLUTION else float(np.log(unexplained).sum()), counts.shape[
+        1
+    ] - 1
 
 
 def distances(X: Any, y: Any = None, sample_weight: Any = None) -> Table:

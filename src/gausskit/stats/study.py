@@ -1,18 +1,20 @@
 """The moments of the complete rows, and the textbook model that the tables are drawn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from gausskit.data.categories import plain_names
 from gausskit.data.source import Source
 from gausskit.data.spelling import typed_labels
 from gausskit.features.blanking import Blanking
 from gausskit.fitting.tally import Tally, tally_of
 from gausskit.io.points import points_source
 from gausskit.linalg.scatter import PooledScatter, Storage
-from gausskit.messages import counted, name_columns
+from gausskit.messages import counted, listing, name_columns
 from gausskit.model.canonical import CanonicalAxes
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
@@ -100,8 +102,9 @@ class Study:
 
     @property
     def variables(self) -> list[Any]:
-        """The columns that the model uses."""
-        return [self.moments.columns[j] for j in self.model.screening.kept]
+        """The features that the model uses."""
+        names = plain_names(self.moments.names) or self.moments.columns
+        return [names[j] for j in self.model.screening.kept]
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -117,6 +120,11 @@ def complete_rows(source: Source, storage: Storage) -> tuple[Source, Tally]:
         return source, tally
     source = source.map(Blanking(empty).apply)
     return source, tally_of(source, storage)
+
+
+def measurements_note(categories: Sequence[Any]) -> tuple[str, ...]:
+    """For a test of what only measurements can be."""
+    return (f"Leaves out {listing('column', categories)}: not measurements.",) if categories else ()
 
 
 def complete_rows_note(n_used: float, n_incomplete: int) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gausskit.data.categories import indicator_groups, variable_groups
 from gausskit.data.sample import Sample
 from gausskit.linalg.blocks import sums_by
 from gausskit.types import Floats
@@ -41,7 +42,7 @@ def without_duplicates(drawn: Sample) -> DistinctRows:
     sample = _joined(drawn)
     rows_per_weight = max(1, drawn.offered / float(drawn.totals.sum()))
     copies = sample.weights * rows_per_weight
-    if copies.max() <= _ONE_ROW or _coincide_by_chance(sample.values):
+    if copies.max() <= _ONE_ROW or _coincide_by_chance(_by_variable(sample)):
         return DistinctRows(sample, copies, needs_own_fit=False)
     alone = np.bincount(sample.codes)[sample.codes] == 1  # without all its copies, the class would be gone
     copies = np.where(alone, copies, np.minimum(copies, 1))
@@ -63,6 +64,16 @@ def _joined(sample: Sample) -> Sample:
     distinct = sample.select(rows)
     kept = replace(distinct.kept, weights=sums_by(originals, sample.weights)[rows])
     return replace(distinct, kept=kept, offered=sample.offered - n_duplicates)
+
+
+def _by_variable(sample: Sample) -> Floats:
+    """The values, with one column for each category, whose indicators are far from independent."""
+    names = sample.kept.rows.names
+    if names is None or not indicator_groups(names):
+        return sample.values
+    values = sample.values
+    groups = variable_groups(names).values()
+    return np.column_stack([values[:, positions] @ np.arange(1, len(positions) + 1) for positions in groups])
 
 
 def _coincide_by_chance(values: Floats) -> bool:

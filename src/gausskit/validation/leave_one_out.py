@@ -13,11 +13,13 @@ from gausskit.linalg.threads import parallel_map
 from gausskit.model.covariance import Spectra
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
+from gausskit.model.levels import LevelPlan, without_lone_levels
 from gausskit.model.regularisation import regularise
 from gausskit.model.screening import screen_columns
 from gausskit.types import Floats
 from gausskit.validation.blind_imputation import blindly_filled
 from gausskit.validation.downdate import HeldOut
+from gausskit.validation.shared_parts import independent_parts
 
 _TOLERABLE_BIAS = 0.3
 """In standard deviations of the scores. Past this, holding T shows in the error rate, so T moves too."""
@@ -48,9 +50,15 @@ def leave_one_out(
     """Leave out in turn some of the rows behind a fit: all of each one's weight, or what is `removed`."""
     batch = model.features.apply(batch)
     if (filled := blindly_filled(batch, n_in_all or batch.rows.shape[0])) is not None:
-        model = Method(model.recipe).fit(filled).model
+        # Filled cells would hide which levels a class lacks.
+        moments = Method(model.recipe).fit(filled).moments
+        model = Discriminant.build(moments, model.recipe, levels=LevelPlan.of(model.moments, model.recipe))
         batch = filled
-    return LeftOut(model, _measure(model, batch, batch.frequencies if removed is None else removed))
+    removed = batch.frequencies if removed is None else removed
+    if model.screening.sharing is None:
+        return LeftOut(model, _measure(model, batch, removed))
+    parts = [_measure(part, rows, removed) for part, rows in independent_parts(model, batch, removed)]
+    return LeftOut(model, Measures._make(sum(each) for each in zip(*parts, strict=True)))
 
 
 def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
@@ -65,7 +73,8 @@ def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
     dimensions = np.empty(n_rows)
 
     def measure(span: slice) -> None:
-        values = batch.rows.view(span)[:, model.screening.kept]
+        values = without_lone_levels(model.moments, batch.rows.view(span), removed[span])
+        values = values[:, model.screening.kept]
         codes = positions[batch.codes[span]]
         held = HeldOut(family, values, codes, removed[span], model.ellipsoids, moving_target)
         found = held.measure(spectra, np.array([shrinkage]), exact=True)
@@ -75,8 +84,8 @@ def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
     with np.errstate(all="ignore"):
         parallel_map(measure, slices(n_rows, step))
     for row in np.flatnonzero(np.isnan(distances + log_dets).any(axis=0)).tolist():
-        others = replace(batch, weights=batch.frequencies - removed * (np.arange(n_rows) == row))
-        distances[:, row, None], log_dets[:, row, None], dimensions[row, None] = _refit(model, others, row)
+        found = _refit(model, batch, removed, row)
+        distances[:, row, None], log_dets[:, row, None], dimensions[row, None] = found
     return Measures(distances, log_dets, dimensions)
 
 
@@ -88,17 +97,19 @@ def _target_misleads(model: Discriminant) -> bool:
     return bool(bias > (_GROSS_BIAS if fixed_by_user else _TOLERABLE_BIAS))
 
 
-def _refit(model: Discriminant, others: Batch, row: int) -> Measures:
+def _refit(model: Discriminant, batch: Batch, removed: Floats, row: int) -> Measures:
     """For a row that alone holds up some direction: without it, the policy for singular data applies."""
+    others = replace(batch, weights=batch.frequencies - removed * (np.arange(len(removed)) == row))
     distances = np.zeros((len(model.classes), 1))
     log_dets = np.zeros_like(distances)
     try:
         moments, _ = estimate_moments(others, model.recipe)
-        screening = screen_columns(moments, model.recipe.unbiased)
+        screening = screen_columns(moments, model.recipe.unbiased, LevelPlan.of(moments, model.recipe))
     except ValueError:
         return Measures(distances, log_dets, 0)  # the other rows have no spread, which leaves only the priors
     ellipsoids = screening.ellipsoids(regularise(screening, model.recipe).factor)
-    found = ellipsoids.measure_carefully(others.rows.take(np.array([row]))[:, screening.kept])
+    values = without_lone_levels(model.moments, others.rows.take(np.array([row])), removed[row, None])
+    found = ellipsoids.measure_carefully(values[:, screening.kept])
     present = model.classes.searchsorted(moments.classes)
     distances[:] = np.inf
     distances[present] = found.distances

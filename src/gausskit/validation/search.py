@@ -13,6 +13,7 @@ from gausskit.model.covariance import Spectra
 from gausskit.model.decision import DecisionRule, Evidence
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Ellipsoids, Measures
+from gausskit.model.levels import without_lone_levels
 from gausskit.model.recipe import TARGETS, Target
 from gausskit.model.screening import screen_columns
 from gausskit.model.typicality import Typicality
@@ -55,9 +56,10 @@ class Search:
         if len(chosen) < len(copies):
             sample = sample.select(chosen)
             copies = copies[chosen]
-        self.values = sample.values if len(kept) == moments.n_features else sample.values[:, kept]
         self.codes = moments.classes.searchsorted(sample.classes)[sample.codes]
         self.removed = sample.weights / np.maximum(copies, 1)
+        values = without_lone_levels(moments, sample.values, self.removed)
+        self.values = values if len(kept) == moments.n_features else values[:, kept]
         missing = np.isnan(self.values)
         self._complete = None if missing.any() else self._guided_by(None)
         self.trial = Trial(

@@ -1,4 +1,4 @@
-"""CSV, Parquet and Excel files, as people save them, read in chunks of bounded size."""
+"""Files of tables, as people save them, read in chunks of bounded size."""
 
 from gausskit.io.tables.headings import match_name
 from gausskit.io.tables.reader import ReadOptions

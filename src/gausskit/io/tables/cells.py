@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from gausskit.io.advice import Message, ReadError, Remedy
+from gausskit.io.columns.words import MISSING_MARKS
 from gausskit.messages import excerpt
 
 # Infinity is no valid feature value, so it stands for every cell that is neither a number nor missing.
 INVALID = math.inf
 
-_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "?", ".", "\\n"}
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -50,7 +50,7 @@ class NumberFormat:
     def value(self, cell: str) -> float | None:
         """Return a cell's number, None if it is missing, and otherwise INVALID."""
         cell = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
-        if cell in _MISSING:
+        if cell in MISSING_MARKS:
             return None
         other = "," if self.decimal == "." else "."
         doubtful = other in cell and (self.declared or _AMBIGUOUS.fullmatch(cell))
@@ -108,11 +108,6 @@ class NumberFormat:
                 )
             values = values.scatter(unusual, mended)
         return values.rechunk()
-
-
-def is_missing_mark(cell: str) -> bool:
-    """Whether the cell would be missing in a column of numbers."""
-    return cell.lower() in _MISSING
 
 
 def as_text(column: pl.Series) -> pl.Series:

@@ -5,27 +5,26 @@ csv module, which is slower but reports each row as it was written, parses any o
 """
 
 import csv
-import gzip
 import io
 import os
 import re
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from statistics import mode
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 import numpy as np
 import polars as pl
 
-from gausskit.io.advice import Message, ReadError, Remedy
+from gausskit.io.advice import Message
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.header import Row
 from gausskit.io.tables.layout import find_layout
 from gausskit.io.tables.reader import Cells, Reader, ReadOptions
 from gausskit.io.tables.separator import find_separator
+from gausskit.io.tables.text_file import BYTE_ORDER_MARK, open_text
 
 _PIECE = 1 << 16
 """Characters. So small a piece is decoded within the cache, several times faster than a whole block."""
@@ -36,8 +35,12 @@ _HEAD_LINES = 20
 _JUDGED_CELLS = 200
 """In each row, for the decimal mark. A wide file shows it well before its last column."""
 
-_GZIP_SIGNATURE = b"\x1f\x8b"
-_BYTE_ORDER_MARK = "\ufeff"
+_LONGEST_CELL = 2**24
+"""Characters. An open quote would otherwise take the rest of the file into memory."""
+
+_QUOTED_OR_BLANKS = re.compile(
+    r"""((?<![^ \t\n])"(?:[^"]|"")*+")|(^[ \t]++|[ \t]++$)|[ \t]++""", re.MULTILINE
+)
 
 
 class DelimitedText(Reader):
@@ -46,17 +49,20 @@ class DelimitedText(Reader):
     def __init__(self, path: str, options: ReadOptions) -> None:
         self._path = path
         self._encoding = options.encoding
-        with self._open() as (text, _):
+        with open_text(self._path, self._encoding) as (text, _):
+            _allow_long_cells()
+            n_skipped = sum(1 for _ in islice(text, options.skip))
             lines = [*text.readlines(_PIECE), *islice(text, _HEAD_LINES)] or [""]
-            lines[0] = lines[0].removeprefix(_BYTE_ORDER_MARK)
+            lines[0] = lines[0].removeprefix(BYTE_ORDER_MARK)
             if "\0" in lines[0]:
                 raise UnicodeError
             if hint := re.fullmatch(r'"?sep=(.)"?\n', lines[0]):  # Excel's way to name the separator
                 lines[0] = "\n"
             self._separator = options.separator or (hint[1] if hint else find_separator(lines, options))
-            numbered = list(self._rows(lines, text, first_line=1))
+            lines = io.StringIO(self._single_spaced("".join(lines))).readlines()
+            numbered = list(self._rows(lines, text, first_line=1 + n_skipped))
         head = [[cell.strip() for cell in row] for _, row in numbered]
-        self.layout = find_layout(head, options.header)
+        self.layout = find_layout(head, options.header, options.transpose)
         start = self.layout.start
         self._lines_above = numbered[start][0] - 1 if start < len(head) else None
         self.number_format = options.number_format or NumberFormat.detect(
@@ -73,11 +79,13 @@ class DelimitedText(Reader):
         if self._lines_above is None:
             return
         typed = set(numeric)
-        with self._open() as (text, file):
+        with open_text(self._path, self._encoding) as (text, file):
             total = os.fstat(file.fileno()).st_size
             line = 1 + sum(1 for _ in islice(text, self._lines_above))
             for block in _blocks(text, size):
-                data = block.removeprefix(_BYTE_ORDER_MARK.encode())
+                data = block.removeprefix(BYTE_ORDER_MARK.encode())
+                if self._separator == " ":
+                    data = self._single_spaced(data.decode()).encode() if b'"' in data else _rejoined(data)
                 count = _count(data, "\n")
                 places: Sequence[int] = range(line, line + count)
                 frame = self._parse_regular(data, count, typed)
@@ -99,40 +107,54 @@ class DelimitedText(Reader):
         cell = re.compile(rf' *(?:(")(?:[^"]|"")*" *?|[^{separator}]*)(?:{separator}|$)')
         wanted = set(places)
         found: set[bool] = set()
-        with self._open() as (text, _):
+        with open_text(self._path, self._encoding) as (text, _):
             for number, line in enumerate(islice(text, places[-1]), 1):
                 if number in wanted:
-                    quotes = cell.findall(line.strip("\n").removeprefix(_BYTE_ORDER_MARK))
+                    quotes = cell.findall(self._single_spaced(line.strip("\n").removeprefix(BYTE_ORDER_MARK)))
                     found.update(map(bool, quotes[column : column + 1]))
         return found
 
-    @contextmanager
-    def _open(self) -> Iterator[tuple[TextIO, BinaryIO]]:
-        try:
-            with open(self._path, "rb") as file:
-                zipped = file.peek(len(_GZIP_SIGNATURE)).startswith(_GZIP_SIGNATURE)
-                stream = gzip.GzipFile(fileobj=file) if zipped else file
-                with io.TextIOWrapper(stream, encoding=self._encoding) as text:
-                    yield text, file
-        except UnicodeError:
-            raise ReadError(Message(f"it is not {self._encoding} text", Remedy.ENCODING)) from None
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise ValueError("the gzip data is cut short or damaged; copy or compress it again.") from None
+    def _single_spaced(self, text: str) -> str:
+        """Where spaces separate cells, any run of spaces and tabs outside quotes is one separator."""
+        if self._separator != " ":
+            return text
+        return _QUOTED_OR_BLANKS.sub(lambda found: found[1] or ("" if found[2] else " "), text)
 
     def _rows(self, lines: Sequence[str], rest: Iterable[str], first_line: int) -> Iterator[tuple[int, Row]]:
         """Yield the rows that start in `lines` with their line numbers; the last may go on into `rest`."""
-        padding = re.compile(rf'" +(?={re.escape(self._separator)}|$)')
-        unpadded = (padding.sub('"', line) if '" ' in line else line for line in chain(lines, rest))
-        reader = csv.reader(unpadded, delimiter=self._separator, skipinitialspace=True, strict=True)
-        while reader.line_num < len(lines):
-            number = first_line + reader.line_num
+        source = chain(lines, rest)
+        taken: list[str] = []
+
+        def taking() -> Iterator[str]:
+            for line in source:
+                taken.append(line)
+                yield line
+
+        _allow_long_cells()
+        reader = self._reader(taking())
+        number = first_line
+        while number < first_line + len(lines):
             try:
-                yield number, next(reader)
+                row = next(reader)
             except csv.Error:
-                raise ValueError(
-                    f"line {number} has a quoted cell that is not closed where the cell ends; "
-                    'close it, and write a quote inside it as "".'
-                ) from None
+                row = self._padded_row(chain(list(taken), taking()), number)
+            yield number, row
+            number += len(taken)
+            taken.clear()
+
+    def _padded_row(self, lines: Iterable[str], number: int) -> Row:
+        """A row that is not valid CSV as it stands may only have spaces after its closing quotes."""
+        padding = re.compile(rf'" +(?={re.escape(self._separator)}|$)')
+        try:
+            return next(self._reader(padding.sub('"', line) for line in lines))
+        except csv.Error:
+            raise ValueError(
+                f"line {number} has a quoted cell that is not closed where the cell ends; "
+                'close it, and write a quote inside it as "".'
+            ) from None
+
+    def _reader(self, lines: Iterable[str]) -> Iterator[Row]:
+        return csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
 
     def _parse_regular(self, data: bytes, lines: int, typed: set[int]) -> pl.DataFrame | None:
         """Parse a block with polars, if each of its lines is one full row that is not empty."""
@@ -162,13 +184,28 @@ class DelimitedText(Reader):
         comma = bool(typed) and self.number_format.decimal == ","
         schema = {str(index): pl.Float64 if index in typed else pl.String for index in range(self._fields)}
         with suppress(pl.exceptions.PolarsError):
+            # The line in front stops polars from taking a first cell such as x^2 for compressed data.
             frame = pl.read_csv(
-                data, has_header=False, schema=schema, separator=self._separator, decimal_comma=comma
+                b"\n" + data,
+                skip_lines=1,
+                has_header=False,
+                schema=schema,
+                separator=self._separator,
+                decimal_comma=comma,
             )
             # Told of decimal commas, polars still reads 1.234 as a fraction.
             if not (comma and _count_outside_text(data, frame, ".")):
                 return frame
         return None
+
+
+def _allow_long_cells() -> None:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+
+
+def _rejoined(data: bytes) -> bytes:
+    """`_single_spaced`, at far less cost, for a block without quotes."""
+    return b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
 
 
 def _blocks(text: TextIO, size: int) -> Iterator[bytes]:

@@ -38,10 +38,13 @@ def is_word(cell: str) -> bool:
 
 
 def lacks_index_name(header: Row, body: Sequence[Row]) -> bool:
-    """Whether each row starts with a row name that the header leaves out, as R's write.table does."""
-    row_names = {row[0] for row in body if len(row) == len(header) + 1}
-    fractions = any(is_number_like(name) and not name.isdigit() for name in row_names)
-    return len(row_names) == len(body) and not fractions and any(row[-1] for row in body)
+    """Whether each row starts with a name or label that the header leaves out, as R's write.table does."""
+    if any(len(row) != len(header) + 1 for row in body) or not any(row[-1] for row in body):
+        return False
+    row_names = {row[0] for row in body}
+    if len(row_names) < len(body):  # a repeated number may be half of a decimal comma
+        return not any(map(is_number_like, row_names))
+    return not any(is_number_like(name) and not name.isdigit() for name in row_names)
 
 
 def is_header(first: Row, body: Sequence[Row]) -> bool | None:
@@ -55,14 +58,14 @@ def is_header(first: Row, body: Sequence[Row]) -> bool | None:
 
     words = 0  # words that stand above numbers
     numbers: list[tuple[str, Row]] = []  # numbers, each with the numbers below it
-    known_label = False
-    new_label = False
+    known_labels = 0  # words that are also among the text below them
+    new_labels = 0
     for top, *below in columns:
         texts = list(filter(is_word, below))
         values = list(filter(is_number_like, below))
         if len(texts) > len(values):
-            known_label |= top in texts
-            new_label |= bool(top) and top not in texts and len(set(texts)) <= len(texts) / 2
+            known_labels += top in texts
+            new_labels += bool(top) and top not in texts and len(set(texts)) <= len(texts) / 2
         elif is_number_like(top):
             numbers.append((top, values))
         elif values:
@@ -70,11 +73,11 @@ def is_header(first: Row, body: Sequence[Row]) -> bool | None:
 
     if words > len(numbers):
         return True
-    if known_label:
+    if known_labels and (numbers or known_labels >= new_labels):  # answers y and n may be under the name y
         return False
     if not numbers:
         return any(map(is_word, first)) or any(map(str.isalpha, first))
-    signs = bool(words or not first[0]) + new_label + _signs_of_numeric_names(numbers)
+    signs = bool(words or not first[0]) + bool(new_labels) + _signs_of_numeric_names(numbers)
     if signs > 1:
         return True
     return None if words else False

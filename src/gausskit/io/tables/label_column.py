@@ -7,7 +7,7 @@ import polars as pl
 
 from gausskit.data.spelling import SpellingHabits, alike
 from gausskit.io.advice import Message
-from gausskit.io.tables.cells import as_text, is_missing_mark
+from gausskit.io.columns.words import is_missing_mark
 from gausskit.io.tables.label_marks import means_missing
 from gausskit.io.tables.one_file import TableFile
 
@@ -59,5 +59,5 @@ class LabelColumn:
     def _first_labels(self, file: TableFile) -> list[str]:
         (column,) = file.find([self.target])
         for batch in file.batches([column], set(), _HEAD_BYTES):
-            return as_text(batch.columns[column]).drop_nulls().unique(maintain_order=True).to_list()
+            return file.text(batch, column).drop_nulls().unique(maintain_order=True).to_list()
         return []

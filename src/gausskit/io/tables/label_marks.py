@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from gausskit.data.schema import Role
-from gausskit.io.tables.cells import as_text, is_missing_mark
+from gausskit.data.texts import Kind
+from gausskit.io.columns.words import is_missing_mark
 from gausskit.io.tables.header import is_number_like
+from gausskit.io.tables.kinds import kind_of
 from gausskit.io.tables.one_file import TableFile
 from gausskit.io.tables.reader import BATCH_BYTES, Cells
-from gausskit.io.tables.roles import role_of
 
 _JUDGED_CELLS = 200
 """A program quotes all cells of a kind alike, so the first of them show its habit."""
@@ -57,7 +57,7 @@ class _Signs:
             places = [batch.places[row] for row in rows.arg_true().head(_JUDGED_CELLS)]
             return file.reader.quoting(column, places)
 
-        labels = as_text(batch.columns[label_column])
+        labels = file.text(batch, label_column)
         if others := [label for label in labels.drop_nulls().unique() if not is_missing_mark(label)]:
             if self.others_are_numbers is not False:
                 self.others_are_numbers = all(map(is_number_like, others))
@@ -84,5 +84,5 @@ class _Signs:
                 continue
             if (marked := cells.str.strip_chars() == self.mark).any():
                 (values,) = file.reader.number_format.parse([cells])
-                if role_of(cells, values.to_numpy()) is Role.NUMBER:
+                if kind_of(cells, values.to_numpy()) is Kind.NUMBERS:
                     yield column, marked

@@ -1,4 +1,4 @@
-"""One file of any format."""
+"""One file of any format, or one folder of Parquet files."""
 
 import math
 import os
@@ -6,31 +6,32 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import islice
 
 import polars as pl
 
-from gausskit.io.advice import Message, ReadError
+from gausskit.io.advice import Message, ReadError, Remedy
 from gausskit.io.output import OPEN_DESCRIPTORS, discard_temporaries, temporaries
 from gausskit.io.tables.cells import as_text
 from gausskit.io.tables.delimited import DelimitedText
-from gausskit.io.tables.headings import find_headings
-from gausskit.io.tables.parquet import Parquet
-from gausskit.io.tables.reader import Cells, Reader, ReadOptions
-from gausskit.io.tables.roles import Stretch
-from gausskit.io.tables.workbook import Workbook
+from gausskit.io.tables.formats import opener_for
+from gausskit.io.tables.headings import find_headings, unmatched
+from gausskit.io.tables.kinds import Stretch
+from gausskit.io.tables.reader import BATCH_BYTES, Cells, ReadOptions
+from gausskit.io.tables.transposed import transposed
+from gausskit.io.tables.workbook import read_workbook
 
 STDIN = "/dev/stdin"
 
-_PARQUET_SIGNATURE = b"PAR1\x15"
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SEARCHED_BATCHES = 16
+"""For a row that has a column's name. A mistyped name must not wait for all of a long file."""
 
 
 def can_be_reopened(name: str) -> bool:
     """On macOS, a file that is opened through a descriptor goes on from where the last reader stopped."""
-    return os.path.isfile(name) and not name.startswith(OPEN_DESCRIPTORS)
+    return (os.path.isfile(name) or os.path.isdir(name)) and not name.startswith(OPEN_DESCRIPTORS)
 
 
 class TableFile:
@@ -40,20 +41,35 @@ class TableFile:
         self.name = name
         path = os.path.abspath(name) if can_be_reopened(name) else self._spool()
         self.size = os.path.getsize(path)
-        with open(path, "rb") as file:
-            signature = file.read(len(_PARQUET_SIGNATURE))
-        self.reader: Reader
         with self._named_errors():
-            if signature == _PARQUET_SIGNATURE or name.lower().endswith(".parquet"):
-                self.reader = Parquet(path, options)
-            elif signature.startswith(_WORKBOOK_SIGNATURES):
-                self.reader = Workbook(path, options)
-            else:
-                self.reader = DelimitedText(path, options)
+            opener = opener_for(path, name)
+            self.is_workbook = opener is read_workbook
+            if options.skip and not (self.is_workbook or opener is DelimitedText):
+                raise ValueError("it is neither text nor a workbook, so it has no lines to skip.")
+            self.reader = opener(path, options)
+            if options.transpose:
+                self.reader = transposed(self.reader, options)
 
     def find(self, names: Sequence[str]) -> list[int]:
         with self._named_errors():
             return find_headings(names, self.reader.layout.names)
+
+    def match(self, name: str) -> str:
+        """The column that the user means by a name."""
+        try:
+            return self.reader.layout.names[self.find([name])[0]]
+        except ReadError as error:
+            if unmatched([name], self._row_names()):
+                raise
+            hint = Message(f"A row is called {name!r}, as if each column were a case", Remedy.TRANSPOSE)
+            raise ReadError(*error.messages, hint) from None
+
+    def _row_names(self) -> list[str]:
+        names = list(self.reader.layout.set_aside)
+        with suppress(ValueError):
+            for batch in islice(self.reader.batches([0], set(), BATCH_BYTES), _SEARCHED_BATCHES):
+                names += as_text(batch.columns[0]).drop_nulls().unique().to_list()
+        return names
 
     def batches(self, columns: Sequence[int], numeric: set[int], size: int) -> Iterator[Cells]:
         with self._named_errors():
@@ -61,17 +77,23 @@ class TableFile:
 
     def stretches(self, names: Sequence[str], size: int) -> Iterator[list[Stretch]]:
         columns = self.find(names)
-        for index, batch in enumerate(self.batches(columns, set(columns), size)):
+        for batch in self.batches(columns, set(columns), size):
             cells = [batch.columns[column] for column in columns]
             values = (column.to_numpy() for column in self.reader.number_format.parse(cells))
-            yield list(map(partial(Stretch, starts_file=index == 0), names, cells, values))
+            yield list(map(Stretch, names, cells, values))
 
-    def numbers(self, batch: Cells, columns: Sequence[int]) -> list[pl.Series]:
+    def text(self, batch: Cells, column: int) -> pl.Series:
+        """A column as text, where a code that has a value label is spelled as that."""
+        cells = as_text(batch.columns[column])
+        labels = self.reader.layout.value_labels.get(self.reader.layout.names[column])
+        return cells.replace(labels) if labels else cells
+
+    def numbers(self, batch: Cells, columns: Sequence[int], unchecked: Collection[int]) -> list[pl.Series]:
         """Return columns as finite numbers and nulls, or name the first cell that is neither."""
         parsed = self.reader.number_format.parse([batch.columns[column] for column in columns])
         faults = []
         for index, values in enumerate(parsed):
-            if not math.isfinite(values.sum()):  # the cheapest look at every cell
+            if columns[index] not in unchecked and not math.isfinite(values.sum()):  # the cheapest look
                 parsed[index] = values.fill_nan(None)
                 faults += [(row, columns[index]) for row in values.is_infinite().arg_true().head(1)]
         if faults:

@@ -1,15 +1,25 @@
-"""Parquet files, read a slice of rows at a time."""
+"""A Parquet file, or a folder of them that may be partitioned, read a slice of rows at a time."""
 
+import json
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import polars as pl
 
+from gausskit.data.categories import natural_order
+from gausskit.data.texts import Kind
+from gausskit.io.frame_texts import polars_kind
 from gausskit.io.saved_index import index_columns
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.layout import Layout, distinct_names
 from gausskit.io.tables.reader import Cells, Reader, ReadOptions
+
+PARQUET_SIGNATURE = b"PAR1\x15"
+
+_DECLARED = (Kind.CATEGORICAL, Kind.DATES)
+"""Text is judged by its cells, which may be numbers."""
 
 _COLUMNS_AT_ONCE = 4
 _MOST_READS = 10
@@ -25,14 +35,30 @@ class Parquet(Reader):
 
     def __init__(self, path: str, options: ReadOptions) -> None:
         with _readable():
-            self._scan = pl.scan_parquet(os.path.abspath(path), glob=False, hive_partitioning=False)
-            stored = self._scan.collect_schema().names()
-            with open(path, "rb") as file:
-                index = index_columns(stored, pl.read_parquet_metadata(file).get("pandas"))
+            files = _files_in(Path(path)) if os.path.isdir(path) else [Path(path)]
+            self._scan = _scan(files, Path(path))
+            types = self._scan.collect_schema()
+            with open(files[0], "rb") as file:
+                pandas_metadata = pl.read_parquet_metadata(file).get("pandas")
             self._height: int = self._scan.select(pl.len()).collect().item()
-        names, notes = distinct_names(stored)
-        saved_index = tuple(names[stored.index(name)] for name in index)
-        self.layout = Layout(names, has_header=True, start=0, notes=tuple(notes), saved_index=saved_index)
+        names, notes = distinct_names(types.names())
+        name_of = dict(zip(types, names, strict=True))
+        kinds = {name: polars_kind(dtype) for name, dtype in types.items()}
+        kinds |= dict.fromkeys(_categorical_in_pandas(pandas_metadata) & set(types), Kind.CATEGORICAL)
+        self.layout = Layout(
+            names,
+            has_header=True,
+            start=0,
+            notes=tuple(notes),
+            saved_index=tuple(name_of[name] for name in index_columns(types.names(), pandas_metadata)),
+            kinds={name_of[name]: kind for name, kind in kinds.items() if kind in _DECLARED},
+            orders={
+                name_of[name]: tuple(own.categories)
+                for name, own in types.items()
+                if isinstance(own, pl.Enum)
+            },
+            has_nulls=True,
+        )
         self.number_format = options.number_format or NumberFormat()
 
     def batches(self, columns: Sequence[int], numeric: Collection[int], size: int) -> Iterator[Cells]:
@@ -47,6 +73,49 @@ class Parquet(Reader):
             # Without names, since polars takes "*" and "^a$" for patterns.
             cells = {position: column.alias("") for position, column in zip(columns, series, strict=True)}
             yield Cells(cells, range(start + 1, stop + 1), stop / self._height)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """In the order of their numbers, and without the bookkeeping files that writers leave."""
+    if (folder / "_delta_log").exists():
+        raise ValueError(
+            "it is a Delta table, whose files may hold deleted rows; export it as Parquet first."
+        )
+    found = (path for path in folder.rglob("*") if path.is_file())
+    shown = [path for path in found if not any(map(_is_hidden, path.relative_to(folder).parts))]
+    if not (files := list(filter(_is_parquet, shown))):
+        raise ValueError("it is a folder with no Parquet file in it; name the files to read.")
+    return sorted(files, key=lambda path: natural_order(str(path)))
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "_")) and "=" not in name
+
+
+def _is_parquet(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return path.suffix == ".parquet" or file.read(len(PARQUET_SIGNATURE)) == PARQUET_SIGNATURE
+
+
+def _scan(files: list[Path], folder: Path) -> pl.LazyFrame:
+    """A subfolder such as site=marsh gives its rows a column, which is read as text to keep 007 as it is."""
+    scan = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+    stored = scan.collect_schema().names()
+    if not (keys := [key for key in _partition_keys(files[0].relative_to(folder)) if key not in stored]):
+        return scan
+    every_key = dict.fromkeys(_partition_keys(files[0]), pl.String)
+    scan = pl.scan_parquet(files, glob=False, hive_partitioning=True, hive_schema=every_key)
+    return scan.drop(key for key in every_key if key not in (*keys, *stored))
+
+
+def _partition_keys(path: Path) -> list[str]:
+    return [part.partition("=")[0] for part in path.parent.parts if "=" in part]
+
+
+def _categorical_in_pandas(metadata: str | None) -> set[str]:
+    """Parquet itself keeps a categorical of numbers as plain numbers."""
+    columns = json.loads(metadata or "{}").get("columns", ())
+    return {column["field_name"] for column in columns if column.get("pandas_type") == "categorical"}
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -22,6 +22,9 @@ class ReadOptions:
     separator: str | None = None
     header: bool | None = None
     number_format: NumberFormat | None = None
+    skip: int = 0  # lines, or a sheet's rows, above the table
+    transpose: bool = False
+    sought: Sequence[Any] = ()  # columns that were named, by which a workbook's sheet is chosen
 
 
 @dataclass(frozen=True)

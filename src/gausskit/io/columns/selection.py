@@ -1,0 +1,49 @@
+"""What is asked of a table, and how a table answers, before its columns are features."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from gausskit.data.categories import Category
+from gausskit.data.schema import Schema
+from gausskit.data.source import Source, Summarise, Summary
+from gausskit.io.advice import Message
+from gausskit.types import Names
+
+
+class Selection(NamedTuple):
+    """The columns to read, or None for all. Those that are not `coded` must hold numbers."""
+
+    names: Names = None
+    coded: Mapping[Any, Category] = MappingProxyType({})
+    """Each with the levels that are known of it already."""
+    by_type: bool = False
+    """Whether any other column whose type is not a number's is coded too."""
+    unchecked: Collection[Any] = ()
+    """Numbers that are only looked at, so that a word among them is no error."""
+
+    @classmethod
+    def of(cls, schema: Schema) -> "Selection":
+        return cls(schema.names, schema.categories)
+
+
+EVERYTHING = Selection(by_type=True)
+
+
+class Table(Source):
+    """A source whose batches have the numbers of its selection as `rows`, and the rest as `texts`."""
+
+    @abstractmethod
+    def glance(self, summarise: Summarise[Summary]) -> Summary:
+        """Summarise the first rows alone."""
+
+    @abstractmethod
+    def selecting(self, selection: Selection) -> "Table": ...
+
+    def numbered(self) -> "Table":
+        return self
+
+    def why_unusable(self, reasons: list[Message]) -> list[Message]:
+        """All that is to be said when every column was left out, for these reasons."""
+        return [Message("X has no columns to use."), *reasons]
