@@ -105,6 +105,21 @@ def test_missing_levels_are_the_missing_cells_of_their_indicators(make):
     close(model.impute(HOLED)[:, 1:5].sum(axis=1), 1)
 
 
+@quietly
+@pytest.mark.parametrize("pooling", [0.0, 0.3, 1.0])
+@pytest.mark.parametrize("every", [3, 12])
+def test_a_sparse_category_is_estimated_as_its_indicators_are(pooling, every):
+    frame, y = surveyed((500, 400, 300))
+    frame = frame.assign(
+        site=frame.site.where(frame.index % every == 0), b=frame.b.where(frame.index % 5 < 2)
+    )
+    coded = against_the_commonest(frame)
+    coded[frame.site.isna(), 1:4] = np.nan
+    model = gk.GDA(pooling).fit(frame, y)
+    close(model.predict_proba(frame), gk.GDA(pooling).fit(coded, y).predict_proba(coded), 1e-7)
+    close(model.means_[:, 1:5].sum(axis=1), 1)
+
+
 @pytest.mark.parametrize("way", [way for way in WAYS if way != "Dask"])
 def test_an_unseen_level_is_marginalised_with_one_warning(way, make):
     model = make().fit(FRAME, Y)
@@ -254,8 +269,10 @@ def location_model(coded, y, diagonal, slopes=None):
 
 
 def against_the_commonest(frame):
-    levels = {name: pd.CategoricalDtype(frame[name].value_counts().index) for name in ("site", "soil")}
-    return treatment_coded(frame.astype(levels))
+    for name in "site", "soil":
+        commonest = frame[name].value_counts().idxmax()
+        frame = frame.replace({name: {commonest: "a reference"}})
+    return treatment_coded(frame)
 
 
 @pytest.mark.parametrize("kind", [gk.QDA, gk.NaiveBayes])
@@ -278,6 +295,14 @@ def test_leaving_out_with_shared_categories_is_a_refit_with_the_slopes_held(kind
     for row in range(0, len(Y), 17):
         (_, *rest), _ = location_model(np.delete(coded, row, 0), np.delete(Y, row), diagonal, slopes)
         close(found[row], posteriors(priors, *rest, coded[row, None])[0])
+
+
+@quietly
+def test_with_categories_alone_sharing_makes_qda_lda():
+    frame, y = LACKING[["site", "soil"]], np.where(FRAME.index == 0, "z", Y)
+    model, expected = gk.QDA().fit(frame, y), gk.LDA().fit(frame, y)
+    close(model.predict_proba(frame), expected.predict_proba(frame))
+    close(model.typicality(frame), expected.typicality(frame))
 
 
 @quietly

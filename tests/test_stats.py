@@ -118,3 +118,10 @@ def test_tables_print_and_convert():
     assert len(lines[3]) + 2 == len(lines[4]) and "\x1b" not in str(table)
     assert "&lt;b&gt;" in table._repr_html_()
     assert table.to_pandas().loc["<b>", "F"] == table.to_polars()["F"][1] == table["F"][1]
+
+
+def test_stepwise_selection_runs_out_of_rows_on_wide_noise():
+    X, y = blobs((70, 70, 60), 1000)
+    steps = gk.stats.stepwise(X, y)
+    assert len(steps.selected) <= len(y) - 3 and steps["Wilks"][-1] < 1e-20
+    assert steps["Wilks"][4] == pytest.approx(gk.stats.wilks(X[:, steps["variable"][:5]], y).statistic)

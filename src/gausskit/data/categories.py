@@ -142,13 +142,24 @@ def is_indicator(names: Names, n_features: int) -> Mask:
     return found
 
 
-def variable_groups(names: Sequence[Any]) -> dict[Any, Indices]:
-    """The positions of the features of each of the user's columns: one for a number."""
-    groups = indicator_groups(tuple(names))
-    return {
-        column: groups[column] if column in groups else np.array([position])
-        for position, column in enumerate(map(column_of, names))
-    }
+class Variables(NamedTuple):
+    """The user's columns behind some features, in order."""
+
+    names: list[Any]
+    firsts: Indices
+    """The position of each one's first feature, which for a number is its only one."""
+    categories: dict[int, Indices]
+    """The positions of all the features of each category, by its place among the names."""
+
+    @classmethod
+    def of(cls, features: Sequence[Any]) -> "Variables":
+        groups = indicator_groups(tuple(features))
+        is_first = np.ones(len(features), bool)
+        for positions in groups.values():
+            is_first[positions[1:]] = False
+        firsts = np.flatnonzero(is_first)
+        names = [column_of(features[j]) for j in firsts.tolist()] if groups else list(features)
+        return cls(names, firsts, {int(firsts.searchsorted(own[0])): own for own in groups.values()})
 
 
 class Lineage(NamedTuple):

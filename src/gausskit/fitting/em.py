@@ -17,6 +17,7 @@ from gausskit.data.source import Source
 from gausskit.fitting.census import Census, Counter
 from gausskit.fitting.em_loop import Stopping, iterate
 from gausskit.fitting.em_plan import Plan
+from gausskit.fitting.em_references import References
 from gausskit.fitting.em_regressions import maximise
 from gausskit.fitting.em_start import starting_moments, wide_moments
 from gausskit.fitting.em_step import Iterate, expectation, merge_tiers
@@ -47,6 +48,22 @@ def expected_moments(
     `earlier` are finished fits to rows that had gaps.
     """
     problem = _Problem.of(complete, earlier, incomplete, recipe)
+    references = References.of(problem.summed, incomplete)
+    # Without correlations, or with a single step, no column is estimated from another.
+    if references is None or recipe.diagonal or problem.is_wide:
+        return _solve(problem, incomplete, source)
+    complete, *earlier = map(references.out_of_moments, problem.summed)
+    moments, notes = _solve(
+        replace(problem, complete=complete, earlier=earlier),
+        incomplete and replace(incomplete, kept=references.out_of_batch(incomplete.kept)),
+        source and source.map(references.out_of_batch),
+    )
+    return references.restored(replace(moments, scatter=moments.scatter.as_matrices())), notes
+
+
+def _solve(
+    problem: "_Problem", incomplete: Sample | None, source: Source | None
+) -> tuple[ClassMoments, tuple[str, ...]]:
     if incomplete is None:
         return problem.without_rows()
     batch = incomplete.batch()

@@ -90,7 +90,7 @@ class FileSource(Stream):
 
     def glance(self, summarise: Summarise[Summary]) -> Summary:
         # Which columns must be sound is yet to be decided, and the table's notes wait for the real pass.
-        trial = replace(self, table=self.table.heads(), progress=None)
+        trial = replace(self, table=self.table.for_a_glance(), progress=None)
         trial.selecting(self.selection._replace(unchecked=self.selection.names or ()))
         for batch in trial.batches():
             return summarise(batch)
@@ -106,7 +106,8 @@ class FileSource(Stream):
         spelled = list(dict.fromkeys([*copied.values(), *map(self._heading, selection.coded)]))
         unchecked = set(map(self._heading, selection.unchecked))
         first_row = self.first_row
-        for chunk in read_ahead(self.table.read(parsed, spelled, unchecked)):
+        chunks = self.table.read(parsed, spelled, unchecked)
+        for chunk in chunks if self.table.is_for_a_glance else read_ahead(chunks):
             values = chunk.numbers.to_numpy() if parsed else np.empty((chunk.n_rows, 0))
             rows = ArrayRows(values[:, : len(numbers)], names=numbers, first_row=first_row)
             weights = None

@@ -42,7 +42,8 @@ def as_batch(
     if batch.rows.names is None:
         return batch
     choices = Choices(index_roles(X, keep=(y, weights)))
-    return with_roles(batch, Roles(choices.survey(batch), choices))
+    survey = choices.survey(batch)
+    return with_roles(batch, Roles(survey, choices)) if survey.profiles or choices.left_out else batch
 
 
 def with_roles(batch: Batch, roles: Roles) -> Batch:

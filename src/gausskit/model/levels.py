@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gausskit.data.categories import indicator_groups
+from gausskit.linalg.blocks import TINY
 from gausskit.messages import listing
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.recipe import Recipe
-from gausskit.types import Floats, Mask
+from gausskit.types import Floats, Indices, Mask
 
 _SHARE_DECIMALS = 9
 """Levels that are equally common must tie, in whatever order their weights were summed."""
@@ -37,25 +38,30 @@ class LevelPlan:
         """
         if not (groups := indicator_groups(moments.names)):
             return None
-        counts = _level_counts(moments)
+        counts = level_counts(moments)
+        totals = counts.sum(axis=0)
         takes_first = recipe is not None and recipe.is_plain_lda
         stands_alone = recipe is not None and recipe.pooling == 0 and recipe.shrinkage == 0
         spare = np.zeros(moments.n_features, bool)
         lacking = np.zeros(counts.shape, bool)
         references = []
         for positions in groups.values():
-            totals = counts[:, positions].sum(axis=0)
-            present = positions[totals > 0]
+            present = positions[totals[positions] > 0]
             spare[positions] = True
             if len(present) <= 1:
-                spare[positions[totals.argmax()]] = False  # so that the category is reported as constant
+                spare[commonest(positions, totals)] = False  # so that the category is reported as constant
                 continue
-            commonest = positions[(totals / totals.sum()).round(_SHARE_DECIMALS).argmax()]
-            references.append(int(present[0] if takes_first else commonest))
+            references.append(int(present[0]) if takes_first else commonest(positions, totals))
             spare[present] = present == references[-1]
             lacking[:, present] = (counts[:, present] == 0) & counts[:, present].any(axis=1, keepdims=True)
         note = _sharing_note(moments, lacking) if stands_alone and lacking.any() else None
         return cls(spare, tuple(references), note)
+
+
+def commonest(positions: Indices, totals: Floats) -> int:
+    """Of one category's indicators, given the weight in every feature."""
+    shares = totals[positions] / max(totals[positions].sum(), TINY)
+    return int(positions[shares.round(_SHARE_DECIMALS).argmax()])
 
 
 def _sharing_note(moments: ClassMoments, lacking: Mask) -> str:
@@ -67,7 +73,7 @@ def _sharing_note(moments: ClassMoments, lacking: Mask) -> str:
     )
 
 
-def _level_counts(moments: ClassMoments) -> Floats:
+def level_counts(moments: ClassMoments) -> Floats:
     """Each class's weight in each feature that is a level, as (K, d)."""
     observed = moments.as_observed()
     return observed.counts * observed.means
@@ -77,7 +83,7 @@ def without_lone_levels(moments: ClassMoments, values: Floats, removed: Floats) 
     """Rows as a fit without them would see them: a level that no other row has is a missing cell."""
     if not (groups := indicator_groups(moments.names)):
         return values
-    totals = _level_counts(moments).sum(axis=0)
+    totals = level_counts(moments).sum(axis=0)
     values = values.copy()
     for positions in groups.values():
         lone = removed > _ALL_OF_A_LEVEL * (values[:, positions] @ totals[positions])

@@ -28,7 +28,7 @@ class Covariances:
 def regularise(screening: Screening, recipe: Recipe) -> Covariances:
     family = screening.family
     n_classes = len(family.moments.counts)
-    shared = recipe.pooling == 1 or n_classes == 1
+    shared = recipe.pooling == 1 or n_classes == 1 or screening.n_own == 0
     pooling = np.ones(1) if shared else np.full(n_classes, float(recipe.pooling))
     asked = recipe.shrinkage
     shrinkage = family.automatic_shrinkage(pooling, recipe.target) if asked == "auto" else float(asked)
@@ -75,4 +75,4 @@ def _singular_classes(screening: Screening, factor: Factor, pooling: Floats) -> 
     noise = floor + variances * (RESOLUTION + screening.noise / family.variances)
     rank = screening.n_own - len(screening.separating)
     too_few_rows = moments.support <= moments.scatter.storage.rows_needed(rank)
-    return ~factor.has_full_rank(noise) | (too_few_rows & (pooling == 0) & (screening.n_own > 0))
+    return ~factor.has_full_rank(noise) | (too_few_rows & (pooling == 0))

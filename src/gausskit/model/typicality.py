@@ -67,6 +67,8 @@ class Typicality:
         unit = mean_ratio * (1 + 1 / sizes) * bias
 
         degrees = np.maximum(family.effective_degrees(pooling), 1)
+        if (own := model.screening.n_own / n_columns) < 1:  # shared categories rest on all the rows
+            degrees = 1 / (own / degrees + (1 - own) / family.degrees.sum())
         leverage = sampled / degrees
         if model.recipe.diagonal:
             leverage *= 2 / n_columns * np.minimum(degrees / _FINITE_MEAN_DEGREES, 1)

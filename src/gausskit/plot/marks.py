@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gausskit.data.batch import Batch
-from gausskit.data.categories import variable_groups
+from gausskit.data.categories import Variables
 from gausskit.data.labels import shown_order
 from gausskit.data.names import chosen_columns
 from gausskit.data.sample import Sample, merge_samples, sample_capacity
@@ -104,8 +104,9 @@ def shown_features(features: Sequence[Any] | None, names: Names, n_features: int
     """Those that the user chose or, by default, the first numbers, and then a level of each category."""
     if features is not None:
         return chosen_columns(features, names, n_features)
-    groups = variable_groups(names or range(n_features)).values()
-    return np.array([positions[-1] for positions in sorted(groups, key=lambda own: len(own) > 1)][:count])
+    variables = Variables.of(names or range(n_features))
+    numbers = np.delete(variables.firsts, list(variables.categories)).tolist()
+    return np.array([*numbers, *(own[-1] for own in variables.categories.values())][:count])
 
 
 def mark_means(ax: Axes, means: Floats, classes: Sequence[Any]) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gausskit.data.categories import variable_groups
+from gausskit.data.categories import Variables
 from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.factor import inverse_cholesky
 from gausskit.linalg.rank import independent_columns
@@ -50,28 +50,34 @@ def stepwise(
         )
     study = Study.of(X, y, sample_weight)
     moments = study.moments
-    variables = variable_groups(moments.columns)
-    names = list(variables)
+    variables = Variables.of(moments.columns)
+    names = variables.names
     chosen: dict[int, Indices] = {}
+    level_of = partial(scipy.special.fdtrc, study.between_df)
     steps = []
     log_lambda = 0.0
     for _ in range(_STEPS_PER_VARIABLE * len(names)):
-        log_factors, columns = _Given(study, chosen).partial_lambdas(list(variables.values()))
-        inside = np.isin(np.arange(len(names)), list(chosen))
-        sizes = np.array([max(len(own), 1) for own in columns])
+        log_factors, columns = _Given(study, chosen).partial_lambdas(variables)
+        inside = np.zeros(len(names), bool)
+        inside[list(chosen)] = True
+        sizes = np.ones(len(names))
+        sizes[list(columns)] = [max(len(own), 1) for own in columns.values()]
         df = study.within_df - sum(map(len, chosen.values())) + inside * sizes
         test = rao_test(log_factors, sizes, study.between_df, df)
-        p = np.where(df >= sizes, scipy.special.fdtrc(test.df1, test.df2, test.f), 1)
-        strongest_first = np.lexsort((log_factors, p))
-        weakest = next((j for j in reversed(strongest_first.tolist()) if inside[j]), None)
-        strongest = next((j for j in strongest_first.tolist() if not inside[j]), None)
-        level_of = partial(scipy.special.fdtrc, study.between_df)
+        # Of the numbers outside, only the one with the least L can have the least p-value.
+        rivals = [*columns, int(np.where(inside | (sizes > 1), np.inf, log_factors).argmin())]
+        p = np.ones(len(names))
+        p[rivals] = scipy.special.fdtrc(test.df1[rivals], test.df2[rivals], test.f[rivals])
+        p[df < sizes] = 1
+        strongest_first = sorted(rivals, key=lambda j: (p[j], log_factors[j]))
+        weakest = next((j for j in reversed(strongest_first) if inside[j]), None)
+        strongest = next((j for j in strongest_first if not inside[j]), None)
         if weakest is not None and p[weakest] > level_of(df[weakest], remove):
             j = weakest
             del chosen[j]
         elif strongest is not None and p[strongest] <= level_of(df[strongest], enter):
             j = strongest
-            chosen[j] = columns[j]
+            chosen[j] = columns.get(j, variables.firsts[j, None])
         else:
             break
         log_lambda += log_factors[j] * (-1 if inside[j] else 1)
@@ -101,28 +107,31 @@ class _Given:
         self.whitener = inverse_cholesky(links[:, self.columns])
         self.white_links = self.whitener @ links
         white_between = between[:, self.columns] @ self.whitener.T
-        mixing = inverse_cholesky(np.eye(len(between)) + white_between @ white_between.T)
+        # A whitener of I + B B', without forming it: near a perfect separation, the I would be lost.
+        mixing = np.linalg.inv(np.linalg.qr(np.vstack([np.eye(len(between)), white_between.T]), "r")).T
         self.squares = self.scatter.diagonals.sum(axis=0)
         self.gains = mixing @ (between - white_between @ self.white_links)
         self.losses = mixing @ white_between @ self.whitener
 
-    def partial_lambdas(self, variables: list[Indices]) -> tuple[Floats, list[Indices]]:
-        """log L for each variable, given the other chosen ones, and the features by which it would enter."""
+    def partial_lambdas(self, variables: Variables) -> tuple[Floats, dict[int, Indices]]:
+        """log L for each variable, given the other chosen ones; and the features that each would use."""
         within = self.squares - squared_norms(self.white_links.T)
         ratios = np.zeros(len(within))
         np.divide(squared_norms(self.gains.T), within, out=ratios, where=within > _TOLERANCE * self.squares)
-        log_factors = -np.log1p(ratios[[positions[0] for positions in variables]])
-        columns = list(variables)
-        for j, positions in enumerate(variables):
+        # For a chosen one, L is the ratio of its entries in (W + B)^-1 and W^-1.
+        lost = squared_norms(self.losses.T) / squared_norms(self.whitener.T)
+        ratios[self.columns] = lost / np.maximum(1 - lost, np.finfo(float).eps)
+        log_factors = -np.log1p(ratios[variables.firsts])
+        columns = dict(self.chosen)
+        for j, positions in variables.categories.items():
             if j in self.chosen:
-                columns[j] = self.chosen[j]
                 log_factors[j] = self._of_chosen(columns[j])
-            elif len(positions) > 1:
+            else:
                 log_factors[j], columns[j] = self._of_category(positions)
         return log_factors, columns
 
     def _of_chosen(self, columns: Indices) -> float:
-        """L is the ratio of the determinants of its blocks of (W + B)^-1 and W^-1."""
+        """For a category, L is the ratio of the determinants of its blocks."""
         own = np.isin(self.columns, columns)
         inverse = self.whitener[:, own]
         lost = np.linalg.svd(inverse_cholesky(inverse.T @ inverse) @ self.losses[:, own].T, compute_uv=False)

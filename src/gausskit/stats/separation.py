@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from gausskit.data.categories import indicator_groups, variable_groups
+from gausskit.data.categories import Variables
 from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.centring import middle
 from gausskit.linalg.rank import RESOLUTION
@@ -66,15 +66,14 @@ def f_tests(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     moments = study.moments
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = squared_norms(study.between_rows.T) / moments.scatter.diagonals.sum(axis=0)
-    variables = variable_groups(moments.columns)
-    log_lambdas = -np.log1p(ratios[[positions[0] for positions in variables.values()]])
-    sizes = np.ones(len(variables))
-    for name, positions in indicator_groups(moments.names).items():
-        j = list(variables).index(name)
+    variables = Variables.of(moments.columns)
+    log_lambdas = -np.log1p(ratios[variables.firsts])
+    sizes = np.ones(len(log_lambdas))
+    for j, positions in variables.categories.items():
         log_lambdas[j], sizes[j] = _of_category(moments.counts[:, None] * moments.means[:, positions])
     return Table(
         "Tests of each variable alone",
-        {"variable": list(variables), "Wilks": np.exp(log_lambdas)}
+        {"variable": variables.names, "Wilks": np.exp(log_lambdas)}
         | _f_columns(*rao_test(log_lambdas, sizes, study.between_df, study.within_df)),
         study.row_notes,
     )

@@ -8,7 +8,7 @@ import numpy as np
 from gausskit.data.batch import Batch
 from gausskit.data.categories import Indicator
 from gausskit.features.indicators import IndicatorRows
-from gausskit.linalg.blocks import add_up, sums_by
+from gausskit.linalg.blocks import add_up
 from gausskit.stats.table import Table
 from gausskit.types import Floats
 
@@ -26,7 +26,7 @@ class LevelCounts(NamedTuple):
             return cls((), np.zeros(0))
         weights = np.zeros(rows.shape[1])
         for levels, span in zip(rows.levels, rows.spans, strict=True):
-            weights[span] = sums_by(levels + 1, batch.frequencies, 1 + span.stop - span.start)[1:]
+            weights[span] = np.bincount(levels + 1, batch.weights, 1 + span.stop - span.start)[1:]
         return cls(rows.names or (), weights)
 
     @classmethod

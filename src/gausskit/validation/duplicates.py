@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gausskit.data.categories import indicator_groups, variable_groups
+from gausskit.data.categories import Variables, indicator_groups
 from gausskit.data.sample import Sample
 from gausskit.linalg.blocks import sums_by
 from gausskit.types import Floats
@@ -68,12 +68,14 @@ def _joined(sample: Sample) -> Sample:
 
 def _by_variable(sample: Sample) -> Floats:
     """The values, with one column for each category, whose indicators are far from independent."""
-    names = sample.kept.rows.names
-    if names is None or not indicator_groups(names):
-        return sample.values
     values = sample.values
-    groups = variable_groups(names).values()
-    return np.column_stack([values[:, positions] @ np.arange(1, len(positions) + 1) for positions in groups])
+    if not indicator_groups(names := sample.kept.rows.names):
+        return values
+    variables = Variables.of(names or ())
+    columns = values[:, variables.firsts]
+    for j, positions in variables.categories.items():
+        columns[:, j] = values[:, positions] @ np.arange(len(positions))
+    return columns
 
 
 def _coincide_by_chance(values: Floats) -> bool:

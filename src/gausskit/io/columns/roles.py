@@ -37,8 +37,8 @@ class Choices:
     more_to_come: bool = False
     """Whether these rows are only the first batches."""
 
-    def survey(self, batch: Batch) -> Survey:
-        return Survey.of(batch, self._is_suspect_name)
+    def survey(self, batch: Batch, watched: Collection[Any] | None = None) -> Survey:
+        return Survey.of(batch, self._is_suspect_name, watched)
 
     def _is_suspect_name(self, name: Any) -> bool:
         return name == self.counter or is_suspect_name(name)

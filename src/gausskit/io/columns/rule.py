@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import cache
 from typing import Any
 
 from gausskit.data.categories import MOST_LEVELS
@@ -26,26 +27,26 @@ class Role(Enum):
     EMPTY = "no values"
 
 
-_NUMBER_WORD = r"(no|nr|num|number|\#)\.?"
+_NUMBER_WORD = r"(no|nr|num|number|#)\.?"
 _PERSON = r"subject|subj|patient|participant"
 _CASE = r"speaker|donor|individual|animal|mouse|rat"
 _PIECE = r"sample|specimen"
 
-_SAVED_INDEX = re.compile(r"unnamed 1|Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1")
-_INDEX = re.compile(r"(?i)index|idx")
-_IDENTIFIER = re.compile(
-    rf"""(?x) (?i: (.*[\W_])?(id|rowid) | id[\W_].* | row[\W_]?names? | {_PERSON}
-        | ({_PERSON}|{_CASE}|{_PIECE}|case|record)[\W_]?(id|code|{_NUMBER_WORD}) )
-    | .*[a-z](Id|ID) | .*[序编編][号號]"""
+_SAVED_INDEX = r"unnamed 1|Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1"
+_INDEX = r"(?i:index|idx)"
+_IDENTIFIER = (
+    rf"(?i:(.*[\W_])?(id|rowid)|id[\W_].*|row[\W_]?names?|{_PERSON}"
+    rf"|({_PERSON}|{_CASE}|{_PIECE}|case|record)[\W_]?(id|code|{_NUMBER_WORD}))"
+    r"|.*[a-z](Id|ID)|.*[序编編][号號]"
 )
-_NUMBERED_CASE = re.compile(rf"(?i){_CASE}")
-_NUMBERED_PIECE = re.compile(rf"(?i){_PIECE}")
+_NUMBERED_CASE = rf"(?i:{_CASE})"
+_NUMBERED_PIECE = rf"(?i:{_PIECE})"
 """These name a category where they hold words (cat, urine), and an identifier where they hold S1, S2."""
-_COUNTER = re.compile(
-    rf"(?i)(.*[\W_])?{_NUMBER_WORD}|(row|sample|record)[\W_]?(index|idx|n[a-z]*)|[n№][°º]?"
-    rf"|s\.?no?\.?|row|obs|observation|case|record|serial|{_PIECE}"
+_COUNTER = (
+    rf"(?i:(.*[\W_])?{_NUMBER_WORD}|(row|sample|record)[\W_]?(index|idx|n[a-z]*)|[n№][°º]?"
+    rf"|s\.?no?\.?|row|obs|observation|case|record|serial|{_PIECE})"
 )
-_SUSPECT_NAMES = (_IDENTIFIER, _COUNTER, _SAVED_INDEX, _INDEX, _NUMBERED_CASE)
+_SUSPECT = "|".join((_IDENTIFIER, _COUNTER, _SAVED_INDEX, _INDEX, _NUMBERED_CASE))
 
 _LEAST_IDENTIFIERS = 3
 """Two different values may be a flag, such as has_id."""
@@ -61,9 +62,14 @@ _ALWAYS_FEW_LEVELS = 4
 """However short the table. Among a handful of rows, any category is mostly distinct."""
 
 
+@cache
+def _suspect_names() -> re.Pattern[str]:
+    return re.compile(_SUSPECT)
+
+
 def is_suspect_name(name: Any) -> bool:
     """Whether whole numbers under this name might number the rows."""
-    return isinstance(name, str) and any(pattern.fullmatch(name) for pattern in _SUSPECT_NAMES)
+    return isinstance(name, str) and bool(_suspect_names().fullmatch(name))
 
 
 def role_of(name: Any, profile: Profile, may_count: bool = False) -> Role:
@@ -94,9 +100,9 @@ def _role_of_numbers(name: str, profile: Profile, may_count: bool) -> Role:
     if profile.is_whole and profile.counts:
         if _identifies(name, profile):
             return Role.IDENTIFIER
-        is_index = _INDEX.fullmatch(name) and profile.n_distinct == profile.n_values
-        is_counter = (may_count or _COUNTER.fullmatch(name)) and _counts_up(profile)
-        if _SAVED_INDEX.fullmatch(name) or is_index or is_counter:
+        is_index = re.fullmatch(_INDEX, name) and profile.n_distinct == profile.n_values
+        is_counter = (may_count or re.fullmatch(_COUNTER, name)) and _counts_up(profile)
+        if re.fullmatch(_SAVED_INDEX, name) or is_index or is_counter:
             return Role.ROW_NUMBER
     return Role.RECODING if _recodes_target(profile) else Role.NUMBER
 
@@ -104,11 +110,11 @@ def _role_of_numbers(name: str, profile: Profile, may_count: bool) -> Role:
 def _identifies(name: str, profile: Profile) -> bool:
     if profile.n_distinct < _LEAST_IDENTIFIERS:
         return False
-    if _NUMBERED_CASE.fullmatch(name) or (
-        _NUMBERED_PIECE.fullmatch(name) and profile.kind is not Kind.NUMBERS
+    if re.fullmatch(_NUMBERED_CASE, name) or (
+        re.fullmatch(_NUMBERED_PIECE, name) and profile.kind is not Kind.NUMBERS
     ):
         return all(any(map(str.isdigit, spelling)) for spelling in profile.counts)
-    return bool(_IDENTIFIER.fullmatch(name))
+    return bool(re.fullmatch(_IDENTIFIER, name))
 
 
 def _counts_up(profile: Profile) -> bool:

@@ -1,7 +1,7 @@
 """The evidence on which columns get their roles. It merges, so it is the same for any batching."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
@@ -102,13 +102,18 @@ class Survey:
     profiles: Mapping[Any, Profile]
 
     @classmethod
-    def of(cls, batch: Batch, is_suspect_name: Callable[[Any], bool]) -> "Survey":
+    def of(
+        cls, batch: Batch, is_suspect_name: Callable[[Any], bool], watched: Collection[Any] | None = None
+    ) -> "Survey":
+        """Given the `watched` columns, all others are known to be measurements."""
         columns = batch.rows.names or ()
         profiles = {}
         if batch.texts is not None:
             profiles = {name: _of_coded(coded, batch) for name, coded in batch.texts.coded.items()}
-        for j in _suspects(batch, is_suspect_name):
-            profiles[columns[j]] = _of_numbers(batch.rows.select(np.array([j])).view()[:, 0], batch)
+        if watched is None or not profiles.keys() >= set(watched):
+            for j in _suspects(batch, is_suspect_name):
+                if watched is None or columns[j] in watched:
+                    profiles[columns[j]] = _of_numbers(batch.rows.select(np.array([j])).view()[:, 0], batch)
         return cls(columns if batch.texts is None else batch.texts.columns, profiles)
 
 

@@ -100,7 +100,8 @@ class RowsToLearn(TableSource):
     def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         if (guess := self.findings.guess) is None:
             return super().reduce(summarise, merge)
-        attempt = partial(_attempt, guess.schema, guess.choices, summarise)
+        survey_of = partial(guess.choices.survey, watched=set(guess.doubtful))
+        attempt = partial(_attempt, guess.schema, survey_of, summarise)
         survey, summaries = self.table.selecting(guess.selection).reduce(attempt, partial(_merged, merge))
         self._settle(guess.revised(survey))
         return summaries[0] if summaries and self.schema == guess.schema else super().reduce(summarise, merge)
@@ -127,8 +128,10 @@ def _of_features(schema: Schema, summarise: Summarise[Summary], batch: Batch) ->
     return summarise(encoded(schema, batch))
 
 
-def _attempt(schema: Schema, choices: Choices, summarise: Summarise[Any], batch: Batch) -> _Attempt[Any]:
-    survey = choices.survey(batch)
+def _attempt(
+    schema: Schema, survey_of: Summarise[Survey], summarise: Summarise[Any], batch: Batch
+) -> _Attempt[Any]:
+    survey = survey_of(batch)
     fits = schema.n_columns > 0 and all(
         not survey.profiles[name].overflows and all(map(category.__contains__, survey.profiles[name].counts))
         for name, category in schema.categories.items()

@@ -54,7 +54,7 @@ class TableFiles:
         self.names = self._layout.names
         self.has_header = self._layout.has_header
         self.notes: list[Message] = []
-        self._batch_bytes = BATCH_BYTES
+        self.is_for_a_glance = False
         self._is_part = False
         for file in self._files:
             prefix = f"{file.name}: " if len(paths) > 1 else ""
@@ -98,10 +98,10 @@ class TableFiles:
             by_name={name: self.declared_kind(name) or found.by_name[name] for name in names}
         )
 
-    def heads(self) -> "TableFiles":
+    def for_a_glance(self) -> "TableFiles":
         """The same table in short chunks, and with notes of its own."""
         short = copy.copy(self)
-        short._batch_bytes = self._head_bytes
+        short.is_for_a_glance = True
         short.notes = []
         return short
 
@@ -119,6 +119,7 @@ class TableFiles:
         # Look in every file first: a column that the last one lacks should not take an hour to show.
         positions = [(file.find(numbers), file.find(texts)) for file in self._files]
         total = sum(file.size for file in self._files)
+        size = self._head_bytes if self.is_for_a_glance else BATCH_BYTES
         before = 0
         empty = True
         for file, (number_columns, text_columns) in zip(self._files, positions, strict=True):
@@ -126,7 +127,7 @@ class TableFiles:
             lenient = set(number_columns) - {number_columns[position] for position in checked}
             skipped = 0
             totals = RunningTotals()
-            for batch in file.batches(columns, set(number_columns) - set(text_columns), self._batch_bytes):
+            for batch in file.batches(columns, set(number_columns) - set(text_columns), size):
                 empty = False
                 skipped += batch.skipped
                 values = _frame(numbers, file.numbers(batch, number_columns, lenient))
