@@ -1,5 +1,6 @@
 """Whole commands beside the scripts that users would otherwise write."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from harness import Case, classes
+
+import gausskit
 
 GAUSSKIT = Path(sys.executable).with_name("gausskit")
 
@@ -52,6 +55,8 @@ def write_table(path: Path, megabytes: float) -> None:
 
 
 def commands() -> Iterator[Case]:
+    # As installing does, and as the scripts' libraries have had done.
+    compileall.compile_dir(Path(gausskit.__file__).parent, quiet=1)
     for label, megabytes, target in ("200 rows", 0.0392, 2), ("300 MB CSV", 300, 4):
         with tempfile.TemporaryDirectory() as folder:
             write_table(Path(folder, "data.csv"), megabytes)

@@ -270,7 +270,7 @@ def location_model(coded, y, diagonal, slopes=None):
 
 def against_the_commonest(frame):
     for name in "site", "soil":
-        commonest = frame[name].value_counts().idxmax()
+        commonest = frame[name].value_counts().sort_index().idxmax()
         frame = frame.replace({name: {commonest: "a reference"}})
     return treatment_coded(frame)
 
@@ -295,6 +295,32 @@ def test_leaving_out_with_shared_categories_is_a_refit_with_the_slopes_held(kind
     for row in range(0, len(Y), 17):
         (_, *rest), _ = location_model(np.delete(coded, row, 0), np.delete(Y, row), diagonal, slopes)
         close(found[row], posteriors(priors, *rest, coded[row, None])[0])
+
+
+@pytest.mark.parametrize("settings", [{"pooling": 0.3}, {"pooling": 0.0, "shrinkage": 0.2, "diagonal": True}])
+def test_other_settings_pad_the_variance_of_a_lacking_level(settings):
+    with pytest.warns(gk.RegularizedWarning, match="'site=shore'. .* some spread there"):
+        model = gk.GDA(**settings).fit(LACKING, Y)
+    coded = against_the_commonest(LACKING)
+    priors, means, covariances = literal_fit(coded, Y, **settings)
+    (j,) = np.flatnonzero(means[2] == 0)
+    variances = means[:, j] * (1 - means[:, j])
+    own = (1 - settings["pooling"]) * priors
+    share = (1 - settings.get("shrinkage", 0)) * own / (own + settings["pooling"])
+    covariances[:, j, j] += share * np.maximum(min(variances.max(), 0.1) - variances, 0)
+    close(model.predict_proba(LACKING), posteriors(priors, means, covariances, coded))
+
+
+@quietly
+@every_model
+@pytest.mark.parametrize("n_rare", [1, 4, 40])
+def test_no_model_is_made_certain_by_a_lacking_level(kind, n_rare):
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 2
+    X = rng.normal(size=(300, 3)) * (1 + y[:, None]) + y[:, None]
+    frame = pd.DataFrame(X).assign(site=rng.choice(list("pqr"), 300))
+    frame.loc[np.flatnonzero(y == 0)[:n_rare], "site"] = "rare"
+    assert np.median(kind().fit(frame, y).predict_proba(frame[y == 1].assign(site="rare"))[:, 1]) > 0.02
 
 
 @quietly

@@ -166,3 +166,13 @@ def test_version_2_with_gaps_notes_and_a_declared_class():
     assert model.notes_ == ["Left out 'name': mostly distinct text.", *again.notes_]
     close(model.partial_fit(X, y).means_[2], X[100:].mean())
     assert model.notes_ == ["Left out 'name': mostly distinct text."]
+
+
+def test_version_2_with_categories():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    X["width"] = pd.cut(X.pop("sepal width (cm)"), [0, 2.8, 3.2, 9], labels=["narrow", "middling", "broad"])
+    X["bed"] = np.resize(["north", "south", None], 150)
+    model = gk.load(FIXTURES / "v2-categories.gk")
+    again = gk.QDA().fit(X, y)
+    assert model.levels_ == {"width": ["narrow", "middling", "broad"], "bed": ["north", "south"]}
+    close(model.predict_proba(X), again.predict_proba(X), 1e-7)

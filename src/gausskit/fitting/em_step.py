@@ -49,7 +49,8 @@ class Iterate:
 
     @classmethod
     def of(cls, moments: ClassMoments, recipe: Recipe) -> "Iterate":
-        screening = screen_columns(moments.reduced_to(recipe.storage), unbiased=False)
+        # Without names, since what is done for a lacking level must not get into the moments.
+        screening = screen_columns(replace(moments.reduced_to(recipe.storage), names=None), unbiased=False)
         return cls(moments, screening, regularise(screening, recipe), recipe)
 
     @cached_property

@@ -24,11 +24,13 @@ class CovarianceFamily:
     """Every S_k that one set of moments gives. `pooling` is an array: one l for all, or one for each class.
 
     `pinned` marks columns whose own variance stays their target, since it is what lets them decide.
+    Any `padding` is a variance for each class and column, which W_k gains for each row, and W does not.
     """
 
     moments: ClassMoments
     unbiased: bool
     pinned: Mask | None = None
+    padding: Floats | None = None
     _frames: dict[Target, Frame] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -85,18 +87,33 @@ class CovarianceFamily:
         return self._frames[kind]
 
     def blend(
-        self, scatter: MatrixScatter, pooling: Floats, shrinkage: float = 0, target: Floats | None = None
+        self,
+        scatter: MatrixScatter,
+        pooling: Floats,
+        shrinkage: float = 0,
+        target: Floats | None = None,
+        padding: Floats | None = None,
     ) -> MatrixScatter:
-        """Every (1 - g) C_k, from the scatter in any coordinates, plus g times any diagonal `target`."""
+        """Every (1 - g) C_k plus g times any diagonal `target`, in the coordinates of the arguments."""
         multiples = (1 - shrinkage) / self.blended_divisors(pooling)
+        own = multiples * (1 - pooling)
         diagonal = None if target is None else shrinkage * target
-        return scatter.blended(multiples * (1 - pooling), multiples * pooling, diagonal)
+        blends = scatter.blended(own, multiples * pooling, diagonal)
+        if padding is None or len(pooling) == 1:
+            return blends
+        return blends.plus_diagonals((own * self.divisors)[:, None] * padding)
+
+    def blend_in(self, frame: Frame, pooling: Floats) -> MatrixScatter:
+        """Every C_k, in a frame's coordinates."""
+        padding = None if self.padding is None else self.padding / frame.scale**2
+        return self.blend(frame.scatter, pooling, padding=padding)
 
     def factor(self, pooling: Floats, shrinkage: float, kind: Target) -> Factor:
         """Every S_k, factorised."""
         scatter = self.moments.scatter
         if isinstance(scatter, MatrixScatter):
-            return self.blend(scatter, pooling, shrinkage, self.target(kind) if shrinkage else None).factor()
+            target = self.target(kind) if shrinkage else None
+            return self.blend(scatter, pooling, shrinkage, target, self.padding).factor()
         frame = self.frame(kind)
         assert isinstance(frame, ProjectedFrame)
         return frame.factor(self.blend(frame.scatter, pooling, shrinkage), shrinkage)
@@ -105,14 +122,15 @@ class CovarianceFamily:
         """Every S_k over some columns, as a square matrix even for wide data."""
         scatter = self.moments.scatter.select(columns).as_matrices()
         target = self.target(kind)[columns] if shrinkage else None
-        return self.blend(scatter, pooling, shrinkage, target).square_matrices
+        padding = None if self.padding is None else self.padding[:, columns]
+        return self.blend(scatter, pooling, shrinkage, target, padding).square_matrices
 
     def automatic_shrinkage(self, pooling: Floats, kind: Target) -> float:
         """The oracle-approximating g (Chen, Wiesel, Eldar and Hero 2010), on the scale of the target.
 
         It is the sampling variance of C_k over its squared distance from T, each summed over classes.
         """
-        blends = self.blend(self.frame(kind).scatter, pooling)
+        blends = self.blend_in(self.frame(kind), pooling)
         noise = blends.wishart_variances() / (self.effective_degrees(pooling) + 1)
         squares = squared_norms(blends.values.reshape(len(pooling), -1))
         distance = squares - 2 * blends.diagonals.sum(axis=1) + self.moments.n_features
@@ -138,7 +156,7 @@ class Spectra:
     @cached_property
     def spectrum(self) -> Spectrum:
         divisors = self.family.blended_divisors(self.pooling)
-        blends = self.family.blend(self.frame.scatter, self.pooling).times(divisors)
+        blends = self.family.blend_in(self.frame, self.pooling).times(divisors)
         return blends.spectrum(own_scales=self.target is None)
 
     @cached_property

@@ -57,7 +57,9 @@ class Discriminant:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was set aside or regularised, a sentence for each step."""
-        return self.screening.notes + self.covariances.notes
+        note = self.screening.padding_note
+        padded = () if note is None or self.covariances.factor.shared else (note,)
+        return self.screening.notes + padded + self.covariances.notes
 
     @property
     def is_linear(self) -> bool:

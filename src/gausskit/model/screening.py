@@ -54,6 +54,8 @@ class Screening:
     references: tuple[int, ...] = ()
     """The level of each category that follows from its others."""
     notes: tuple[str, ...] = ()
+    padding_note: str | None = None
+    """It applies unless the classes have one covariance."""
     sharing: Sharing | None = None
     """Among the kept columns. The `family` has had it applied."""
     pooled: DenseFactor | None = None
@@ -77,9 +79,15 @@ def screen_columns(moments: ClassMoments, unbiased: bool, levels: LevelPlan | No
     used = np.flatnonzero(~levels.spare)
     found = _screen(moments.select(used), unbiased)
     kept = used[found.kept]
-    # Where rows are scarce, every class is shrunk and mostly pooled in any case.
-    if levels.sharing_note is not None and not found.scarce:
-        found = _with_sharing(found, levels.sharing_note)
+    # Wide rows have no room for either remedy, and their classes are shrunk and mostly pooled in any case.
+    if levels.lack is not None and not moments.scatter.is_wide:
+        if levels.is_shared and not found.scarce:
+            found = _with_sharing(
+                found, f"{levels.lack} all classes share the pooled covariance of the categories."
+            )
+        elif (padding := levels.padding[:, kept]).any():
+            note = f"{levels.lack} every class was given some spread there."
+            found = replace(found, family=replace(found.family, padding=padding), padding_note=note)
     return replace(
         found,
         kept=kept,

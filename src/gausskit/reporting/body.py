@@ -89,7 +89,8 @@ def _models(analysis: Analysis) -> Iterator[Part]:
     notes = [
         f"{found.kind.heading}: {note}"
         for found in usable[1:]
-        for note in found.fitted.model.covariances.notes
+        for note in found.fitted.model.notes
+        if note not in analysis.model.notes
     ]
     yield Table("Leave-one-out results", columns, notes)
     for kind, found in analysis.models.candidates.items():

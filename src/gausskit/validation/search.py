@@ -13,7 +13,7 @@ from gausskit.model.covariance import Spectra
 from gausskit.model.decision import DecisionRule, Evidence
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Ellipsoids, Measures
-from gausskit.model.levels import without_lone_levels
+from gausskit.model.levels import LevelPlan, without_lone_levels
 from gausskit.model.recipe import TARGETS, Target
 from gausskit.model.screening import screen_columns
 from gausskit.model.typicality import Typicality
@@ -42,10 +42,12 @@ _THREADED_CELLS = BLOCK_CELLS // 8
 class Search:
     """Scores settings on a sample of rows, each held out in turn from the moments of all rows."""
 
-    def __init__(self, moments: ClassMoments, sample: Sample, copies: Floats) -> None:
+    def __init__(
+        self, moments: ClassMoments, sample: Sample, copies: Floats, levels: LevelPlan | None
+    ) -> None:
         """Each row of the sample is so many `copies`, of which one is held out."""
         self.moments = moments
-        self.screening = screen_columns(moments, unbiased=False)
+        self.screening = screen_columns(moments, unbiased=False, levels=levels)
         self.family = self.screening.family
         kept = self.screening.kept
         n_classes = len(moments.classes)
@@ -99,7 +101,9 @@ class Search:
     def measure(self, spectra: Spectra, shrinkages: Floats) -> Measures:
         with np.errstate(all="ignore"):
             measures = self._held_out(spectra.pooling).measure(spectra, shrinkages, exact=False)
-        measures.distances[(shrinkages == 0) & self.screening.scarce] = np.nan
+        # Where a class lacks a level, plain QDA is another model than the one that was measured.
+        is_shared = self.family.padding is not None and not spectra.pooling.any()
+        measures.distances[(shrinkages == 0) & (self.screening.scarce or is_shared)] = np.nan
         return measures
 
     def log_likelihoods(self, measures: Measures, heaviness: Floats) -> Floats:

@@ -10,6 +10,7 @@ from gausskit.fitting.method import Method
 from gausskit.fitting.tally import Tally
 from gausskit.linalg.scatter import PooledScatter, Storage
 from gausskit.model.fitted import Fitted
+from gausskit.model.levels import LevelPlan
 from gausskit.model.recipe import Recipe
 from gausskit.validation import budget
 from gausskit.validation.blind_imputation import blindly_filled
@@ -60,11 +61,13 @@ class Tuning(Method):
         if not tally.sample.offered:
             tally.moments.require_classes()  # with no rows, this raises the usual error
         sample, copies, needs_own_fit = without_duplicates(tally.sample)
+        levels = None
         if tally.has_gaps and (filled := blindly_filled(sample.batch(), sample.offered)) is not None:
+            levels = LevelPlan.of_rows(sample.batch())  # filled cells would hide which levels a class lacks
             sample = replace(sample.standing_alone(), kept=filled)
             needs_own_fit = True
         if needs_own_fit:
             tally = Tally.of(sample.batch(), tally.moments.scatter.storage)
         moments, _ = tally.settle(self.pilot_recipe(tally), None)
         moments.require_classes()
-        return Search(moments, sample, copies)
+        return Search(moments, sample, copies, levels)
