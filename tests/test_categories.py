@@ -332,9 +332,21 @@ def test_with_categories_alone_sharing_makes_qda_lda():
 
 
 @quietly
+def test_a_class_of_one_row_is_blended_when_the_only_number_separates():
+    y = np.where(FRAME.index == 0, "z", Y)
+    model = gk.QDA().fit(LACKING[["site"]].assign(flag=(y == "u") * 1.0), y)
+    assert model.pooling_[-1] > 0 and model.typicality(LACKING.assign(flag=0.5)).max() < 1e-6
+
+
+@quietly
 def test_a_class_with_no_spread_in_a_number_is_still_blended():
-    model = gk.QDA().fit(LACKING.assign(b=LACKING.b.where(Y != "v", 0.25)), Y)
+    frame = LACKING.assign(b=LACKING.b.where(Y != "v", 0.25))
+    model = gk.QDA().fit(frame, Y)
     assert list(model.pooling_ > 0) == [False, True, False]
+    light = gk.QDA().fit(frame, Y, np.full(len(Y), 1e-3))
+    close(light.predict_proba(frame), model.predict_proba(frame))
+    close(light.typicality(frame), model.typicality(frame))
+    assert np.abs(gk.leave_one_out(gk.QDA(), frame, Y) - model.predict_proba(frame)).mean() < 0.01
 
 
 @quietly

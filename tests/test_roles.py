@@ -61,8 +61,7 @@ LEFT_OUT = [
     ("seen", [f"{1 + row % 4}.3.2026" for row in ROWS], "dates or times"),
     ("when", pd.to_datetime(ROWS % 5, unit="D"), "dates or times"),
     ("long_y", "kind " + TABLE.y, "the target under other names"),
-    ("code", CODES, "the target under other names"),
-    ("dose", 2.5 - CODES, "the target under other names"),
+    ("y_code", CODES, "the target under other names"),
     ("No.", ROWS + 1, "row numbers"),
     ("obs", TABLE.groupby("y").cumcount() + 1, "row numbers"),
     ("case", ROWS % 60, "row numbers"),
@@ -88,7 +87,7 @@ KEPT = [
     ("cell number", SHUFFLED * 7, None),
     ("has_id", SHUFFLED % 2, None),
     ("id", SHUFFLED / 8 + 0.01, None),
-    ("nearly", np.where(ROWS == 200, 0, CODES), None),
+    ("nearly_code", np.where(ROWS == 200, 0, CODES), None),
     ("doors", np.array(["2", "4", "more"])[SHUFFLED % 3], ["2", "4", "more"]),
     ("age", np.array(["<30", "30-49", "50+"])[SHUFFLED % 3], ["30-49", "50+", "<30"]),
     ("animal", np.array(["cat", "dog", "hen"])[SHUFFLED % 3], ["cat", "dog", "hen"]),
@@ -104,6 +103,13 @@ def test_what_is_kept(fit, name, values, levels):
     model = fit(table)
     assert model.feature_names_in_[-1] == name and model.levels_.get(name) == levels and model.notes_ == []
     close(model.predict_proba(table), gk.LDA().fit(table, "y").predict_proba(table))
+
+
+@every_way
+def test_a_measurement_that_the_class_fixes_decides_it(fit):
+    table = TABLE.assign(dose=5 * CODES)
+    model = fit(table)
+    assert model.score(table, "y") == 1 and "leak" in model.notes_[0]
 
 
 @every_way
@@ -128,6 +134,34 @@ def test_batches_of_a_csv_file_whose_first_has_no_text():
     for part in pd.read_csv(written(table), chunksize=50):
         model.partial_fit(part, "y")
     close(model.predict_proba(table), gk.LDA().fit(table, "y").predict_proba(table), 1e-7)
+
+
+@pytest.mark.parametrize("empty", ["a", "site"])
+def test_batches_in_which_an_empty_column_has_the_type_of_text(empty):
+    table = pl.from_pandas(TABLE.assign(**{empty: TABLE[empty].where((ROWS >= 20) & (ROWS < 330))}))
+    model = gk.LDA()
+    for part in table[:20].cast({empty: pl.String}), table[20:330], table[330:].cast({empty: pl.String}):
+        model.partial_fit(part, "y")
+    close(model.predict_proba(table), gk.LDA().fit(table, "y").predict_proba(table), 1e-7)
+    assert model.notes_ == []
+
+
+def test_a_number_does_not_turn_into_a_category():
+    model = gk.LDA().fit(TABLE.assign(note=pd.Series(dtype="string")), "y")
+    for learner in model, in_batches(TABLE, 200):
+        with pytest.raises(ValueError, match="column 'a' holds 'tall'"):
+            learner.partial_fit(TABLE.assign(a="tall", note="x"), "y")
+
+
+@pytest.mark.parametrize("slip", ["hill.", "\uff48ill", "hi\u200bll"])
+def test_levels_that_look_alike_are_told_of(slip):
+    (note,) = gk.LDA().fit(TABLE.assign(site=TABLE.site.where(ROWS != 9, slip)), "y").notes_
+    assert note.startswith("Kept apart") and repr(slip) in note and "'hill'" in note
+
+
+def test_a_factor_of_names_is_left_out():
+    table = TABLE.assign(name=pd.Categorical([f"bird {row}" for row in ROWS]))
+    assert gk.LDA().fit(table, "y").notes_ == ["Left out 'name': mostly distinct text."]
 
 
 def test_a_batch_may_be_changed_or_lose_a_column_that_was_left_out():
@@ -196,10 +230,14 @@ def test_a_file_is_read_once_if_its_head_shows_every_level(monkeypatch):
     passes = []
     read = table_files.TableFiles.read
     monkeypatch.setattr(table_files.TableFiles, "read", lambda *given: passes.append(1) or read(*given))
-    for table, expected in (FRAME.assign(y=Y), 2), (TABLE.sort_values("site"), 3):
+    for table, expected in (
+        (FRAME.assign(y=Y), 2),
+        (TABLE.sort_values("site"), 3),
+        (TABLE[["a", "b", "y"]], 1),
+    ):
         passes.clear()
         gk.LDA().fit(written(table), "y")
-        assert len(passes) == expected  # one of them is of the head alone
+        assert len(passes) == expected  # with categories, the first is of the head alone
 
 
 def test_marks_for_a_missing_cell_in_a_category():

@@ -26,6 +26,8 @@ from gausskit.io.partitions import (
     partitions_of,
     two_dimensional,
 )
+from gausskit.io.targets import is_column_name
+from gausskit.types import Names
 
 _FAN_IN = 8
 """Summaries merged in one task: few enough for a worker to hold, and enough to keep the tree shallow."""
@@ -60,6 +62,13 @@ class DaskSource(Table):
 
     def selecting(self, selection: Selection) -> "DaskSource":
         return replace(self, selection=selection)
+
+    @property
+    def numbers_only(self) -> Names:
+        """Dask's empty example of the frame has its types, and spares computing a partition."""
+        y, weights = (part if is_column_name(part, self.X) else None for part in (self.y, self.weights))
+        example = read_batch(two_dimensional(self.X)._meta, y, weights, self.selection)
+        return example.rows.names if example.texts is None else None
 
     def glance(self, summarise: Summarise[Summary]) -> Summary:
         return self._reduce(summarise, itemgetter(0), slice(1))

@@ -20,6 +20,7 @@ from gausskit.io.cluster import merge_in_a_tree
 from gausskit.io.columns.selection import Selection, Table
 from gausskit.io.files import FileSource
 from gausskit.io.streams import NO_ROWS
+from gausskit.types import Names
 
 Item = TypeVar("Item")
 
@@ -60,6 +61,10 @@ class ClusterFiles(Table):
 
     def glance(self, summarise: Summarise[Summary]) -> Summary:
         return self.files.glance(summarise)
+
+    @property
+    def numbers_only(self) -> Names:
+        return self.files.numbers_only
 
     def why_unusable(self, reasons: list[Message]) -> list[Message]:
         return self.files.why_unusable(reasons)

@@ -22,7 +22,7 @@ from gausskit.io.tables.label_column import LabelColumn
 from gausskit.io.targets import as_labels, as_weights
 from gausskit.linalg.threads import read_ahead
 from gausskit.messages import counted
-from gausskit.types import Indices, Labels
+from gausskit.types import Indices, Labels, Names
 
 _MOST_LABELS = 50_000
 """More are taken for an identifier, and refused before their moments fill the memory."""
@@ -65,6 +65,10 @@ class FileSource(Stream):
         """In place, since whoever opened the files follows their progress and notes here."""
         self.selection = selection
         return self
+
+    @property
+    def numbers_only(self) -> Names:
+        return None if self.selection.coded else self.selection.names
 
     def why_unusable(self, reasons: list[Message]) -> list[Message]:
         messages = [Message(f"{self.table.name} has no columns to use."), *reasons]

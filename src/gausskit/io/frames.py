@@ -33,7 +33,7 @@ def pandas_table(frame: Any, selection: Selection) -> tuple[Rows, Texts | None]:
     if selection.coded or selection.by_type:
         for j, (name, dtype) in enumerate(zip(names, frame.dtypes.tolist(), strict=True)):
             is_category = name in selection.coded
-            if is_category or (selection.by_type and dtype.kind not in NUMBER_KINDS):
+            if is_category or (dtype.kind not in NUMBER_KINDS and name in selection.by_type):
                 coded[name] = pandas_coded(frame.iloc[:, j], is_category)
 
     def numbers(columns: list[int] | None) -> Rows:
@@ -55,7 +55,7 @@ def polars_table(frame: Any, selection: Selection) -> tuple[Rows, Texts | None]:
     coded = {
         name: polars_coded(column, name in selection.coded)
         for name, column in zip(names, series, strict=True)
-        if name in selection.coded or (selection.by_type and not column.dtype.is_numeric())
+        if name in selection.coded or (name in selection.by_type and not column.dtype.is_numeric())
     }
 
     def numbers(columns: list[int] | None) -> Rows:

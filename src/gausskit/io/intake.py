@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gausskit.data.batch import Batch, join
+from gausskit.data.rows import ColumnRows
 from gausskit.data.schema import Schema
 from gausskit.data.source import Chain, Source
 from gausskit.data.texts import Coded, Texts
@@ -53,21 +54,27 @@ def _first(X: Any, y: Any, weights: Any) -> Intake:
 def _on_probation(before: Probation, batch: Batch) -> Intake:
     after = before.after(batch)
     schema = after.roles.schema
-    features = with_roles(_coded_for(schema, batch), after.roles)
+    features = with_roles(_conformed(schema, batch), after.roles)
     warn(str(message) for message in after.roles.messages if message not in before.roles.messages)
     old = before.roles.schema
     same_roles = schema.names == old.names and schema.categories.keys() == old.categories.keys()
     if same_roles and after.roles.messages == before.roles.messages:
         return Intake(features, after.continued())
-    again = join([encoded(schema, _coded_for(schema, earlier)) for earlier in before.batches])
+    again = join([encoded(schema, _conformed(schema, earlier)) for earlier in before.batches])
     return Intake(features, after.continued(), again)
 
 
-def _coded_for(schema: Schema, batch: Batch) -> Batch:
-    """A column that was empty in a batch may have been read as numbers, and turn out to be a category."""
+def _conformed(schema: Schema, batch: Batch) -> Batch:
+    """A column that was empty in a batch may have been read as numbers and be a category, or the reverse."""
+    rows = batch.rows
+    if not set(schema.numbers or ()) <= set(rows.names or ()):
+        read = dict(zip(rows.names or (), rows.view().T, strict=True))
+        gaps = np.full(len(batch.codes), np.nan)
+        rows = ColumnRows([read.get(name, gaps) for name in schema.numbers or ()], names=schema.numbers)
     coded = {} if batch.texts is None else batch.texts.coded
-    empty = Coded(np.full(len(batch.codes), -1), ())
-    return replace(batch, texts=Texts((), {name: coded.get(name, empty) for name in schema.categories}))
+    no_levels = Coded(np.full(len(batch.codes), -1), ())
+    texts = Texts((), {name: coded.get(name, no_levels) for name in schema.categories})
+    return replace(batch, rows=rows, texts=texts)
 
 
 def _growing(X: Any, y: Any, weights: Any, schema: Schema) -> Source:
@@ -79,7 +86,7 @@ def _growing(X: Any, y: Any, weights: Any, schema: Schema) -> Source:
     offered = tuple(
         name for name in schema.unfilled if name in (column_names(X) or ()) and name not in special
     )
-    selection = Selection((*(schema.names or ()), *offered), schema.categories, by_type=bool(offered))
+    selection = Selection((*(schema.names or ()), *offered), schema.categories, by_type=offered)
     choices = Choices(known=schema)
     if not is_in_memory(X):
         return Announced(RowsToLearn.of(lazy_table(X, y, weights, selection), choices))

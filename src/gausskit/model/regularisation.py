@@ -73,6 +73,7 @@ def _singular_classes(screening: Screening, factor: Factor, pooling: Floats) -> 
     # Only double rounding applies to a single column: coarse values are no reason to call it flat.
     floor = DOUBLE_ROUNDING**2 * moments.means**2 + SMALLEST_VARIANCE
     noise = floor + variances * (RESOLUTION + screening.noise / family.variances)
-    rank = screening.n_own - len(screening.separating)
-    too_few_rows = moments.support <= moments.scatter.storage.rows_needed(rank)
+    rank = max(screening.n_own - len(screening.separating), 1)
+    support = moments.support if screening.sharing is None else screening.sharing.support
+    too_few_rows = support <= moments.scatter.storage.rows_needed(rank)
     return ~factor.has_full_rank(noise) | (too_few_rows & (pooling == 0))

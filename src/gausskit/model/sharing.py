@@ -21,6 +21,8 @@ class Sharing:
     numbers: Indices
     slopes: Floats | None
     """(indicators, numbers), or None in a diagonal model."""
+    support: Floats
+    """The rows that are evidence of each class's own spread."""
 
     @classmethod
     def of(cls, moments: ClassMoments) -> "Sharing | None":
@@ -30,9 +32,13 @@ class Sharing:
             return None
         numbers = np.flatnonzero(~shared)
         scatter = moments.scatter
-        return cls(
-            indicators, numbers, scatter.regression(indicators, numbers) if scatter.is_square else None
-        )
+        if not scatter.is_square:
+            return cls(indicators, numbers, None, moments.support)
+        # The slopes use up rows, and lend a little spread to a class that has none of its own.
+        share_left = 1 - len(indicators) / (moments.sizes - 1).sum()
+        has_spread = scatter.diagonals[:, numbers].all(axis=1)
+        support = moments.support * share_left * has_spread
+        return cls(indicators, numbers, scatter.regression(indicators, numbers), support)
 
     def residuals(self, values: Floats) -> Floats:
         """The numbers less their regression, along the last axis."""
@@ -53,12 +59,4 @@ class Sharing:
         own = self.residual_moments(moments).scatter.values
         cells = np.ix_(np.arange(len(shares)), *[self.numbers] * (own.ndim - 1))
         values[cells] += own - np.multiply.outer(shares, own.sum(axis=0))
-        return replace(moments, scatter=replace(scatter, values=values), support=self._support(moments))
-
-    def _support(self, moments: ClassMoments) -> Floats:
-        """The slopes use up rows, and lend a little spread to a class that has none, which is no evidence."""
-        if self.slopes is None:
-            return moments.support
-        support = moments.support * max(1 - len(self.indicators) / (moments.sizes - 1).sum(), 0)
-        is_flat = (moments.scatter.diagonals[:, self.numbers] == 0).any(axis=1)
-        return np.where(is_flat, np.minimum(support, len(self.numbers)), support)
+        return replace(moments, scatter=replace(scatter, values=values))

@@ -18,6 +18,7 @@ from gausskit.model.discriminant import Discriminant
 from gausskit.model.imputation import impute
 from gausskit.model.levels import without_lone_levels
 from gausskit.model.recipe import Recipe
+from gausskit.model.regularisation import Covariances
 from gausskit.types import Floats, Indices
 
 
@@ -33,6 +34,9 @@ def independent_parts(
     yield indicators, batch.with_rows(_Part(batch.rows, model, removed, is_residual=False))
     if len(sharing.numbers):
         residuals = _built(sharing.residual_moments(moments), recipe)
+        pooling = model.covariances.pooling
+        factor = residuals.screening.family.factor(pooling, 0, recipe.target)
+        residuals = replace(residuals, covariances=Covariances(factor, pooling, shrinkage=0))
         yield residuals, batch.with_rows(_Part(batch.rows, model, removed, is_residual=True))
 
 

@@ -13,12 +13,9 @@ import numpy as np
 from gausskit.data.batch import Batch
 from gausskit.data.categories import MOST_LEVELS
 from gausskit.data.sample import SAMPLE_CELLS
-from gausskit.data.texts import Kind
-from gausskit.io.arrays import not_numbers
 from gausskit.io.columns.roles import Roles
 from gausskit.io.columns.selection import Selection
 from gausskit.io.columns.survey import merge_surveys
-from gausskit.messages import listing
 
 _MOST_ROWS = 2 * MOST_LEVELS
 """From here on, text is mostly distinct only if it has more values than a category may."""
@@ -36,7 +33,11 @@ class Probation:
 
     @property
     def selection(self) -> Selection:
-        return self.roles.selection._replace(by_type=True)
+        """A column that has had no value may yet turn out to hold numbers, or text."""
+        selection = self.roles.selection
+        empty = {name for name, profile in self.roles.survey.profiles.items() if not profile.counts}
+        coded = {name: category for name, category in selection.coded.items() if name not in empty}
+        return selection._replace(coded=coded, by_type=empty)
 
     def can_take(self, columns: Sequence[Any] | None) -> bool:
         """It ends if the user has dropped a column that was left out."""
@@ -44,11 +45,6 @@ class Probation:
 
     def after(self, batch: Batch) -> "Probation":
         added = self.roles.choices.survey(batch)
-        for name, profile in added.profiles.items():
-            before = self.roles.survey.profiles.get(name)
-            had_numbers = before is None or (before.kind is Kind.NUMBERS and before.counts)
-            if had_numbers and profile.kind is not Kind.NUMBERS and profile.counts:
-                raise not_numbers(listing("column", [name]), repr(next(iter(profile.counts))))
         roles = self.roles.revised(merge_surveys([self.roles.survey, added]))
         return Probation(roles, (*self.batches, batch), self.n_rows + len(batch.codes))
 

@@ -1,16 +1,16 @@
 """From a survey and the user's choices to a schema, and to what must be said of it."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from gausskit.data.batch import Batch
-from gausskit.data.categories import Category, level_key, too_many_levels
+from gausskit.data.categories import Category, too_many_levels
 from gausskit.data.schema import Schema, unfilled_note
 from gausskit.data.texts import Kind
 from gausskit.io.advice import Message, ReadError, Remedy
+from gausskit.io.columns.lookalikes import spelling_messages
 from gausskit.io.columns.rule import Role, is_settled, is_suspect_name, role_of
 from gausskit.io.columns.selection import Selection
 from gausskit.io.columns.survey import Profile, Survey
@@ -38,10 +38,13 @@ class Choices:
     """Whether these rows are only the first batches."""
 
     def survey(self, batch: Batch, watched: Collection[Any] | None = None) -> Survey:
-        return Survey.of(batch, self._is_suspect_name, watched)
+        return Survey.of(batch, self.is_suspect, watched)
 
-    def _is_suspect_name(self, name: Any) -> bool:
-        return name == self.counter or is_suspect_name(name)
+    def is_suspect(self, name: Any, is_empty: bool = False) -> bool:
+        """Whether a column of numbers may be other than a measurement. An empty one may yet get text."""
+        if is_empty and (self.more_to_come or self.known is not None):
+            return True
+        return (name == self.counter or is_suspect_name(name)) and name not in self.fixed
 
     @cached_property
     def fixed(self) -> set[Any]:
@@ -143,10 +146,13 @@ class Roles:
 
     @cached_property
     def messages(self) -> list[Message]:
+        of_levels = list(
+            spelling_messages({name: self.survey.profiles[name] for name in self.schema.categories})
+        )
         if self.choices.known is not None:  # its own notes say what is left out
-            return list(self._joined_levels())
+            return of_levels
         unfilled = [Message(unfilled_note(self.schema.unfilled))] if self.schema.unfilled else []
-        return [*self._left_out(), *unfilled, *self._joined_levels()]
+        return [*self._left_out(), *unfilled, *of_levels]
 
     def _left_out(self) -> Iterator[Message]:
         reasons = {role: self.having(role) for role in Role if role not in (*_IN_USE, Role.EMPTY)}
@@ -163,20 +169,6 @@ class Roles:
             yield Message(fact, Remedy.COLUMNS)
         else:
             yield Message(f"{fact}.")
-
-    def _joined_levels(self) -> Iterator[Message]:
-        """Letter case may have mattered, as between the genotypes Aa and AA."""
-        examples = []
-        for name in self.schema.categories:
-            spellings = defaultdict(set)
-            for spelling in self.survey.profiles[name].counts:
-                spellings[level_key(spelling)].add(spelling.strip().removesuffix(".0"))
-            if joined := sorted(sorted(alike) for alike in spellings.values() if len(alike) > 1):
-                examples.append(f"{word_list(joined[0])} in {name!r}")
-        if examples:
-            yield Message(
-                f"Levels that differ only in letter case are one, such as {word_list(examples, str)}."
-            )
 
 
 def _refuse_numbers_as_text(name: Any, profile: Profile) -> None:

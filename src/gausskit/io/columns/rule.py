@@ -46,7 +46,9 @@ _COUNTER = (
     rf"(?i:(.*[\W_])?{_NUMBER_WORD}|(row|sample|record)[\W_]?(index|idx|n[a-z]*)|[n№][°º]?"
     rf"|s\.?no?\.?|row|obs|observation|case|record|serial|{_PIECE})"
 )
-_SUSPECT = "|".join((_IDENTIFIER, _COUNTER, _SAVED_INDEX, _INDEX, _NUMBERED_CASE))
+_CODE = r"(?i:.*(code|coded|enc|label|class|target|num|numeric|idx|index))"
+"""Under any other name, a number that is fixed by the class, such as a dose, decides it, with a warning."""
+_SUSPECT = "|".join((_IDENTIFIER, _COUNTER, _SAVED_INDEX, _INDEX, _NUMBERED_CASE, _CODE))
 
 _LEAST_IDENTIFIERS = 3
 """Two different values may be a flag, such as has_id."""
@@ -58,8 +60,9 @@ _LEAST_CLASS_STEPS = 6
 _LEAST_MATCHING_ROWS = 10
 """Beyond one for each class. A yes/no column matches the labels of so many by chance once in 1,000 times."""
 
-_ALWAYS_FEW_LEVELS = 4
-"""However short the table. Among a handful of rows, any category is mostly distinct."""
+_MOST_DISTINCT = {Kind.TEXT: (0.5, 4), Kind.CATEGORICAL: (0.9, 20)}
+"""The different values that a category may have: this share of its cells or, however short the table, this
+number. A categorical type is believed unless nearly all differ, as when R has made a factor of names."""
 
 
 @cache
@@ -68,7 +71,7 @@ def _suspect_names() -> re.Pattern[str]:
 
 
 def is_suspect_name(name: Any) -> bool:
-    """Whether whole numbers under this name might number the rows."""
+    """Whether whole numbers under this name might number the rows, or the classes."""
     return isinstance(name, str) and bool(_suspect_names().fullmatch(name))
 
 
@@ -87,8 +90,8 @@ def role_of(name: Any, profile: Profile, may_count: bool = False) -> Role:
         return Role.RECODING
     if profile.overflows:
         return Role.TEXT if profile.kind is Kind.TEXT else Role.CROWDED
-    mostly_distinct = profile.n_distinct > max(profile.n_values / 2, _ALWAYS_FEW_LEVELS)
-    return Role.TEXT if mostly_distinct and profile.kind is Kind.TEXT else Role.CATEGORY
+    share, least = _MOST_DISTINCT[profile.kind]
+    return Role.TEXT if profile.n_distinct > max(share * profile.n_values, least) else Role.CATEGORY
 
 
 def is_settled(role: Role, profile: Profile) -> bool:
@@ -104,15 +107,16 @@ def _role_of_numbers(name: str, profile: Profile, may_count: bool) -> Role:
         is_counter = (may_count or re.fullmatch(_COUNTER, name)) and _counts_up(profile)
         if re.fullmatch(_SAVED_INDEX, name) or is_index or is_counter:
             return Role.ROW_NUMBER
-    return Role.RECODING if _recodes_target(profile) else Role.NUMBER
+        if re.fullmatch(_CODE, name) and _recodes_target(profile):
+            return Role.RECODING
+    return Role.NUMBER
 
 
 def _identifies(name: str, profile: Profile) -> bool:
     if profile.n_distinct < _LEAST_IDENTIFIERS:
         return False
-    if re.fullmatch(_NUMBERED_CASE, name) or (
-        re.fullmatch(_NUMBERED_PIECE, name) and profile.kind is not Kind.NUMBERS
-    ):
+    is_piece = re.fullmatch(_NUMBERED_PIECE, name) and profile.kind is not Kind.NUMBERS
+    if is_piece or re.fullmatch(_NUMBERED_CASE, name):
         return all(any(map(str.isdigit, spelling)) for spelling in profile.counts)
     return bool(re.fullmatch(_IDENTIFIER, name))
 

@@ -1,7 +1,7 @@
 """What is asked of a table, and how a table answers, before its columns are features."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -18,8 +18,8 @@ class Selection(NamedTuple):
     names: Names = None
     coded: Mapping[Any, Category] = MappingProxyType({})
     """Each with the levels that are known of it already."""
-    by_type: bool = False
-    """Whether any other column whose type is not a number's is coded too."""
+    by_type: Container[Any] = ()
+    """Other columns that are coded too, if their type is not a number's."""
     unchecked: Collection[Any] = ()
     """Numbers that are only looked at, so that a word among them is no error."""
 
@@ -28,7 +28,12 @@ class Selection(NamedTuple):
         return cls(schema.names, schema.categories)
 
 
-EVERYTHING = Selection(by_type=True)
+class _AnyName:
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+EVERYTHING = Selection(by_type=_AnyName())
 
 
 class Table(Source):
@@ -40,6 +45,11 @@ class Table(Source):
 
     @abstractmethod
     def selecting(self, selection: Selection) -> "Table": ...
+
+    @property
+    def numbers_only(self) -> Names:
+        """The selected columns, if all are known to hold numbers without a look at the rows."""
+        return None
 
     def numbered(self) -> "Table":
         return self

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,8 +23,11 @@ HEAD_ROWS = 2 * MOST_SPELLINGS
 _EXAMPLES = 200
 """Spellings kept of a column that has too many, by which to tell dates and numbers from names."""
 
-_SPARE_PROBED_ROWS = 8
-"""Beyond one for each class, so that some share a class. A measurement differs between any two that do."""
+_PROBED_ROWS = 8
+"""A fraction in any of so many rows clears a column, whatever its name."""
+
+Suspicion: TypeAlias = Callable[[Any, bool], bool]
+"""Whether to profile a column of numbers, given its name and whether its first rows are empty."""
 
 
 class Steps(NamedTuple):
@@ -102,16 +105,14 @@ class Survey:
     profiles: Mapping[Any, Profile]
 
     @classmethod
-    def of(
-        cls, batch: Batch, is_suspect_name: Callable[[Any], bool], watched: Collection[Any] | None = None
-    ) -> "Survey":
+    def of(cls, batch: Batch, is_suspect: Suspicion, watched: Collection[Any] | None = None) -> "Survey":
         """Given the `watched` columns, all others are known to be measurements."""
         columns = batch.rows.names or ()
         profiles = {}
         if batch.texts is not None:
             profiles = {name: _of_coded(coded, batch) for name, coded in batch.texts.coded.items()}
         if watched is None or not profiles.keys() >= set(watched):
-            for j in _suspects(batch, is_suspect_name):
+            for j in _suspects(batch, is_suspect):
                 if watched is None or columns[j] in watched:
                     profiles[columns[j]] = _of_numbers(batch.rows.select(np.array([j])).view()[:, 0], batch)
         return cls(columns if batch.texts is None else batch.texts.columns, profiles)
@@ -123,38 +124,13 @@ def merge_surveys(surveys: Sequence[Survey]) -> Survey:
     return Survey(surveys[0].columns, profiles)
 
 
-def _suspects(batch: Batch, is_suspect_name: Callable[[Any], bool]) -> list[int]:
-    """The columns of numbers that a few rows do not clear, so that measurements cost next to nothing."""
+def _suspects(batch: Batch, is_suspect: Suspicion) -> list[int]:
+    """Only a few rows are looked at, so that measurements cost next to nothing."""
     names = batch.rows.names or ()
-    used = _used_rows(batch)
-    n_rows = len(batch.codes) if used is None else len(used)
-    count = min(n_rows, len(batch.classes) + _SPARE_PROBED_ROWS)
-    probed: Indices = np.arange(count) * n_rows // max(count, 1)
-    probed = probed if used is None else used[probed]
-    values = batch.rows.take(probed)
-    codes = batch.codes[probed]
-    fellows = np.zeros(len(batch.classes), np.intp)
-    fellows[codes] = np.arange(count)
-    # NaN and infinity count neither way.
-    with np.errstate(invalid="ignore"):
-        has_fraction = (values - np.floor(values) > 0).any(axis=0)
-        varies_in_class = (np.abs(values - values[fellows[codes]]) > 0).any(axis=0)
-    named = [j for j in np.flatnonzero(~has_fraction).tolist() if is_suspect_name(names[j])]
-    if varies_in_class.all():
-        return named
-    return sorted({*named, *_telling_classes_apart(batch, np.flatnonzero(~varies_in_class))})
-
-
-def _telling_classes_apart(batch: Batch, columns: Indices) -> list[int]:
-    """Those in which no two classes start with the same value."""
-    used = _used_rows(batch)
-    _, firsts = np.unique(batch.codes if used is None else batch.codes[used], return_index=True)
-    values = np.sort(batch.rows.take(firsts if used is None else used[firsts])[:, columns], axis=0)
-    return columns[~(values[1:] == values[:-1]).any(axis=0)].tolist()
-
-
-def _used_rows(batch: Batch) -> Indices | None:
-    return None if batch.weights is None else np.flatnonzero(batch.weights)
+    values = batch.rows.view(slice(_PROBED_ROWS))
+    whole = np.flatnonzero(~(values > np.floor(values)).any(axis=0)).tolist()
+    is_empty: Any = np.isnan(values).all(axis=0) if whole else ()
+    return [j for j in whole if is_suspect(names[j], is_empty[j])]
 
 
 def _of_numbers(values: Floats, batch: Batch) -> Profile:

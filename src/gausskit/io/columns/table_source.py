@@ -91,7 +91,9 @@ class RowsToLearn(TableSource):
 
     @classmethod
     def of(cls, table: Table, choices: Choices) -> "RowsToLearn":
-        roles = Roles(table.glance(choices.survey), choices)
+        names = table.numbers_only
+        is_plain = names is not None and choices.known is None and not any(map(choices.is_suspect, names))
+        roles = Roles(Survey(names or (), {}) if is_plain else table.glance(choices.survey), choices)
         source = cls(table, _Findings(roles.schema, guess=roles))
         if not roles.doubtful:
             source._settle(roles)
