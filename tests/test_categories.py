@@ -339,6 +339,18 @@ def test_a_class_of_one_row_is_blended_when_the_only_number_separates():
 
 
 @quietly
+def test_a_level_that_marks_a_class_decides_it_when_cells_are_missing():
+    frame = HOLED.assign(soil=np.where(Y == "u", "clay", FRAME.soil.where(FRAME.index % 9 > 0, "peat")))
+    model = gk.LDA().fit(frame, Y)
+    assert ((model.predict(frame) == "u") == (Y == "u")).all() and "leak" in model.notes_[0]
+
+
+def test_a_category_with_as_many_levels_as_rows_is_not_tested():
+    frame = FRAME[:12].assign(site=pd.Categorical(range(12)))
+    assert list(np.isnan(gk.stats.f_tests(frame, Y[:12])["p"])) == [False, True, False, False]
+
+
+@quietly
 def test_a_class_with_no_spread_in_a_number_is_still_blended():
     frame = LACKING.assign(b=LACKING.b.where(Y != "v", 0.25))
     model = gk.QDA().fit(frame, Y)

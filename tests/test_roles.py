@@ -297,11 +297,20 @@ def test_the_advice_on_a_stray_word_works(cli):
     cli("fit t.csv --target y -o m.gk --exclude rooms")
     written(TABLE.assign(a=np.where(ROWS == 300, "oops", TABLE.a)))
     assert "--" not in cli("predict m.gk t.csv", fail=True).err
+    assert cli("fit t.csv --target y -o m.gk --columns a b", fail=True).err.endswith("in --exclude.\n")
+    cli("fit t.csv --target y -o m.gk --columns a b --exclude a")
 
 
-@pytest.mark.parametrize(
-    "options", ["--exclude y", "--columns a --exclude a", "--id site --categorical site"]
-)
+def test_a_later_file_may_lack_text_and_counters():
+    first = written(
+        TABLE[:200].assign(name=[f"bird {row}" for row in range(200)], row=range(200)), "first.csv"
+    )
+    model = gk.LDA().fit([first, written(TABLE[200:])], "y")
+    assert model.notes_ == ["Left out 'name' and 'row': not in every file."]
+    close(model.predict_proba(TABLE), EXPECTED)
+
+
+@pytest.mark.parametrize("options", ["--exclude y", "--columns a --id a", "--id site --categorical site"])
 def test_a_column_has_one_use(options, cli):
     assert "given two" in cli(f"fit {written(TABLE)} --target y -o m.gk {options}", fail=True).err
 

@@ -15,8 +15,9 @@ ENDINGS = {
     Remedy.SHEET: "; --sheet picks another.",
     Remedy.COLUMNS: " (--columns overrides this).",
     Remedy.EXCLUDE: " (--exclude leaves it out).",
-    Remedy.NUMBERS_AS_TEXT: "; correct its cells, or name it in --exclude or --categorical.",
-    Remedy.CELL: "; correct or empty the cell, or name the column in --exclude or --categorical.",
+    Remedy.NUMBERS_AS_TEXT: "; correct its cells, or name it in --exclude.",
+    Remedy.CELL: "; correct or empty the cell, or name the column in --exclude.",
+    Remedy.CELL_AMONG_FEW: "; correct or empty the cell, or name the column in --exclude or --categorical.",
     Remedy.TRANSPOSE: "; give --transpose.",
     Remedy.ROW: "; mend or delete it, or check --separator.",
 }
@@ -27,6 +28,7 @@ _FOR_A_MODEL = ENDINGS | {
     Remedy.EXCLUDE: ".",
     Remedy.NUMBERS_AS_TEXT: "; correct its cells.",
     Remedy.CELL: "; correct or empty the cell.",
+    Remedy.CELL_AMONG_FEW: "; correct or empty the cell.",
 }
 """A command that reads a model's columns has no options for choosing them."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from gausskit.data.batch import Batch
 from gausskit.data.categories import indicator_groups, plain_names
 from gausskit.data.sample import Sample
+from gausskit.linalg.rank import RESOLUTION
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.levels import commonest, level_counts
 from gausskit.model.observed import SHARE_ROUNDING
@@ -60,6 +61,11 @@ class References:
         # Each reference starts as a copy of another level, whose range and gaps it has too.
         whole = replace(moments.select(sources), names=self.names)
         values = self._completed(self._completed(whole.scatter.values, 0).mT, 0)
+        for j, others in self.others.items():
+            # Where a class always has the level, or never, its squares cancel to mere rounding.
+            is_flat = values[:, j, j] <= RESOLUTION * values[:, others, others].sum(axis=1)
+            values[is_flat, j] = 0
+            values[is_flat, :, j] = 0
         observed = whole.as_observed()
         shares = self._completed(observed.means, 1) * (observed.counts > 0)
         squares = observed.squares.copy()

@@ -22,6 +22,7 @@ class Remedy(Enum):
     EXCLUDE = auto()
     NUMBERS_AS_TEXT = auto()
     CELL = auto()
+    CELL_AMONG_FEW = auto()
     TRANSPOSE = auto()
     ROW = auto()
 
@@ -34,6 +35,7 @@ _FROM_PYTHON = {
     Remedy.NUMBERS_AS_TEXT: ". Convert it to numbers, or give it a categorical type.",
     Remedy.TRANSPOSE: "; read the file into a data frame first, and transpose that.",
     Remedy.CELL: "; correct or empty the cell.",
+    Remedy.CELL_AMONG_FEW: "; correct or empty the cell, or read the file into a data frame first.",
     Remedy.ROW: "; mend or delete it.",
 }
 

@@ -38,9 +38,9 @@ def to_learn(files: FileSource, options: ColumnOptions | None = None, placed: Pl
     """The files as the features that their columns call for."""
     options = options or ColumnOptions()
     table = files.table
-    asked = table.matched(options.columns or ())
     categorical = table.matched(options.categorical)
     left_out = dict.fromkeys(table.matched(options.excluded), Role.EXCLUDED)
+    asked = [name for name in table.matched(options.columns or ()) if name not in left_out]
     if options.identifier is not None:
         left_out |= dict.fromkeys(table.matched([options.identifier]), Role.IDENTIFIER)
     _refuse_repeats([*files.special, *left_out, *asked, *(name for name in categorical if name not in asked)])
@@ -57,6 +57,10 @@ def to_learn(files: FileSource, options: ColumnOptions | None = None, placed: Pl
     kinds, counting = table.kinds([name for name in names if name not in categorical])
     if options.columns is None:
         left_out |= {name: Role.EMPTY for name, kind in kinds.items() if kind is None}
+        # A later file must have every measurement, but need not have what may go unused.
+        others = [name for name, kind in kinds.items() if kind is not Kind.NUMBERS or is_suspect_name(name)]
+        shared = set(table.shared(others))
+        left_out |= {name: Role.PARTIAL for name in others if name not in shared}
         names = [name for name in names if name not in left_out]
     coded = {name: Category(name) for name in names if kinds.get(name, Kind.TEXT) not in (Kind.NUMBERS, None)}
     files.categorical = categorical

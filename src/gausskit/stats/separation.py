@@ -71,6 +71,7 @@ def f_tests(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     sizes = np.ones(len(log_lambdas))
     for j, positions in variables.categories.items():
         log_lambdas[j], sizes[j] = _of_category(moments.counts[:, None] * moments.means[:, positions])
+    log_lambdas[sizes > study.within_df] = np.nan  # with more levels than rows, any labels would separate
     return Table(
         "Tests of each variable alone",
         {"variable": variables.names, "Wilks": np.exp(log_lambdas)}

@@ -24,6 +24,7 @@ class Role(Enum):
     TEXT = "mostly distinct text"
     CROWDED = f"over {MOST_LEVELS:,} levels"
     DATES = "dates or times"
+    PARTIAL = "not in every file"
     EMPTY = "no values"
 
 

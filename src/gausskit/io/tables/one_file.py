@@ -13,6 +13,7 @@ from itertools import islice
 import polars as pl
 
 from gausskit.io.advice import Message, ReadError, Remedy
+from gausskit.io.columns.words import FEW_VALUES
 from gausskit.io.output import OPEN_DESCRIPTORS, discard_temporaries, temporaries
 from gausskit.io.tables.cells import as_text
 from gausskit.io.tables.delimited import DelimitedText
@@ -40,7 +41,7 @@ class TableFile:
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = name
         path = os.path.abspath(name) if can_be_reopened(name) else self._spool()
-        self.size = os.path.getsize(path)
+        self.size = max(os.path.getsize(path), 1)  # a folder may have none
         with self._named_errors():
             opener = opener_for(path, name)
             self.is_workbook = opener is read_workbook
@@ -100,7 +101,10 @@ class TableFile:
             row, column = min(faults)
             place = f"{self.reader.unit} {batch.places[row]}, column {self.reader.layout.names[column]!r}"
             cell = as_text(batch.columns[column].slice(row, 1)).item()
-            raise ReadError(self.reader.number_format.complaint(cell).after(f"{self.name}, {place}: "))
+            complaint = self.reader.number_format.complaint(cell)
+            if complaint.remedy is Remedy.CELL and batch.columns[column].n_unique() <= FEW_VALUES:
+                complaint = complaint._replace(remedy=Remedy.CELL_AMONG_FEW)
+            raise ReadError(complaint.after(f"{self.name}, {place}: "))
         return parsed
 
     def _spool(self) -> str:
