@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from category_cases import mixed
 from command_cases import GAUSSKIT, write_table
 from harness import classes, duration, markdown, timed
 
@@ -78,6 +79,11 @@ def sparse_rows(times: int) -> Job:
     return f"{X.shape[0]:,} x 300", lambda: gk.LDA().fit(X, np.arange(X.shape[0]) % 3).predict(X)
 
 
+def with_categories(times: int) -> Job:
+    table, y = mixed(100_000 * times, 10, 10, 20)
+    return f"{len(y):,} rows", lambda: gk.LDA().fit(table, y).predict(table)
+
+
 def one_row_updates(times: int) -> Job:
     X, y = classes(1000 * times + 2000, 512, 3)
 
@@ -96,6 +102,7 @@ def library_rows(times: int) -> Iterator[tuple[str, str, float, float]]:
         "Wide AutoGDA, fit and predict": wide(gk.AutoGDA()),
         "1,000 classes, fit and predict": many_classes,
         "Sparse LDA, fit and predict": sparse_rows,
+        "LDA on 10 numbers and 200 levels, fit and predict": with_categories,
         "`partial_fit`, 512 features": one_row_updates,
     }.items():
         size, work = job(times)
