@@ -18,7 +18,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from category_cases import mixed
 from command_cases import GAUSSKIT, write_table
 from harness import classes, duration, markdown, timed
 
@@ -80,6 +79,8 @@ def sparse_rows(times: int) -> Job:
 
 
 def with_categories(times: int) -> Job:
+    from category_cases import mixed  # here, as Dask's workers import this file, and their memory is measured
+
     table, y = mixed(100_000 * times, 10, 10, 20)
     return f"{len(y):,} rows", lambda: gk.LDA().fit(table, y).predict(table)
 
