@@ -24,9 +24,8 @@ _DIGITS = re.compile(r"([0-9]{1,18})")
 
 
 def level_key(spelling: str) -> str:
-    """What the spellings of one level share. pandas writes the code 1 as 1.0 once its column has a gap."""
-    text = unicodedata.normalize("NFC", spelling.strip()).casefold()
-    return text.removesuffix(".0") if _WHOLE_WITH_POINT.fullmatch(text) else text
+    """What the spellings of one level share."""
+    return unicodedata.normalize("NFC", _tidied(spelling)).casefold()
 
 
 @dataclass(frozen=True)
@@ -78,6 +77,7 @@ def too_many_levels(name: Any) -> ValueError:
 
 
 def _tidied(spelling: str) -> str:
+    """pandas writes the code 1 as 1.0 once its column has a gap."""
     text = spelling.strip()
     return text.removesuffix(".0") if _WHOLE_WITH_POINT.fullmatch(text) else text
 

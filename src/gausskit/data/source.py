@@ -65,20 +65,17 @@ class Chain(Source):
 
 
 @dataclass(frozen=True)
-class _Mapped(Source):
-    source: Source
-    change: Change
-    is_text: bool
+class Wrapper(Source):
+    """Another source's rows, of which it says all that the other does. Only its `reduce` is its own."""
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
-        return self.source.reduce(partial(_after, self.change, summarise), merge)
+    source: Source
 
     def numbered(self) -> Source:
         return replace(self, source=self.source.numbered())
 
     @property
     def labels_are_text(self) -> bool:
-        return self.is_text
+        return self.source.labels_are_text
 
     @property
     def notes(self) -> list[str]:
@@ -87,6 +84,19 @@ class _Mapped(Source):
     @property
     def categories(self) -> list[Any]:
         return self.source.categories
+
+
+@dataclass(frozen=True)
+class _Mapped(Wrapper):
+    change: Change
+    is_text: bool
+
+    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+        return self.source.reduce(partial(_after, self.change, summarise), merge)
+
+    @property
+    def labels_are_text(self) -> bool:
+        return self.is_text
 
 
 def chained(lists: Sequence[list[Summary]]) -> list[Summary]:

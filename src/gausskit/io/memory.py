@@ -9,11 +9,11 @@ from gausskit.data.batch import Batch
 from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
 from gausskit.data.texts import Texts
-from gausskit.io.advice import Message, ReadError
+from gausskit.io.advice import ReadError
 from gausskit.io.arrays import array_rows
 from gausskit.io.columns.encoding import encoded, features_of, unseen_among, unseen_levels, unseen_notes
 from gausskit.io.columns.roles import Choices, Roles
-from gausskit.io.columns.selection import EVERYTHING, Selection
+from gausskit.io.columns.selection import EVERYTHING, NO_COLUMNS, Selection
 from gausskit.io.frames import array_table, from_arrow, pandas_table, polars_table
 from gausskit.io.libraries import is_arrow, is_frame, is_instance
 from gausskit.io.saved_index import index_roles
@@ -49,7 +49,7 @@ def as_batch(
 def with_roles(batch: Batch, roles: Roles) -> Batch:
     """A batch that was read, as features and with its notes."""
     if roles.schema.n_columns == 0:
-        raise ReadError(Message("X has no columns to use."), *roles.messages)
+        raise ReadError(NO_COLUMNS, *roles.messages)
     return _with_notes(encoded(roles.schema, batch), list(map(str, roles.messages)))
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
-from gausskit.data.source import Merge, Source, Summarise, Summary, chained
+from gausskit.data.source import Merge, Source, Summarise, Summary, Wrapper, chained
 from gausskit.io.columns.roles import Choices
 from gausskit.io.columns.selection import EVERYTHING, Selection, Table
 from gausskit.io.columns.table_source import RowsToLearn, RowsToScore
@@ -56,10 +56,9 @@ def as_source(X: Any, y: Any = None, weights: Any = None, schema: Schema | None 
 
 
 @dataclass(frozen=True)
-class Announced(Source):
+class Announced(Wrapper):
     """A source whose notes are not all known until it has been read. Each is then warned of once."""
 
-    source: Source
     told: set[str] = field(default_factory=set)
 
     def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
@@ -67,21 +66,6 @@ class Announced(Source):
         warn(note for note in self.notes if note not in self.told)
         self.told.update(self.notes)
         return summary
-
-    def numbered(self) -> Source:
-        return replace(self, source=self.source.numbered())
-
-    @property
-    def labels_are_text(self) -> bool:
-        return self.source.labels_are_text
-
-    @property
-    def notes(self) -> list[str]:
-        return self.source.notes
-
-    @property
-    def categories(self) -> list[Any]:
-        return self.source.categories
 
 
 def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> Any:

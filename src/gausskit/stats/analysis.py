@@ -18,6 +18,7 @@ from gausskit.features.indicators import numbers_alone
 from gausskit.fitting.method import Method
 from gausskit.linalg.scatter import ClassScatter, PooledScatter
 from gausskit.model.discriminant import Discriminant
+from gausskit.model.levels import level_counts
 from gausskit.model.typicality import Typicality
 from gausskit.stats.box import box_m
 from gausskit.stats.normality import normality
@@ -122,8 +123,7 @@ class Analysis:
 
     @property
     def levels(self) -> Table | None:
-        observed = self.model.moments.as_observed()
-        weights = (observed.counts * observed.means).sum(axis=0).round(_COUNT_DECIMALS)
+        weights = level_counts(self.model.moments).sum(axis=0).round(_COUNT_DECIMALS)
         return LevelCounts(self.model.moments.columns, weights).table()
 
     @property

@@ -11,6 +11,8 @@ from gausskit.data.source import Source, Summarise, Summary
 from gausskit.io.advice import Message
 from gausskit.types import Names
 
+NO_COLUMNS = Message("X has no columns to use.")
+
 
 class Selection(NamedTuple):
     """The columns to read, or None for all. Those that are not `coded` must hold numbers."""
@@ -56,4 +58,4 @@ class Table(Source):
 
     def why_unusable(self, reasons: list[Message]) -> list[Message]:
         """All that is to be said when every column was left out, for these reasons."""
-        return [Message("X has no columns to use."), *reasons]
+        return [NO_COLUMNS, *reasons]
