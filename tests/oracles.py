@@ -112,3 +112,10 @@ def treatment_coded(frame):
         for _, column in frame.items()
     ]
     return pd.concat(parts, axis=1).to_numpy(float)
+
+
+def subjects(n=40, trials=25, d=30, gap=2.0, noise=0.5, seed=0):
+    """Rows, labels and subjects, in order. Each subject has one class, and rows that are much alike."""
+    rng, who = np.random.default_rng(seed), np.arange(n).repeat(trials)
+    centres = rng.normal(size=(n, d)) + gap / d**0.5 * (np.arange(n) % 2)[:, None]
+    return centres[who] + noise * rng.normal(size=(len(who), d)), who % 2, who

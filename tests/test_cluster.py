@@ -94,7 +94,7 @@ def test_as_many_partitions_of_other_lengths():
     rows = dd.from_map(lambda span: FRAME[list("abcd")][span], [slice(900), slice(900, None)])
     labels = dd.from_map(lambda span: FRAME.y[span], [slice(2000), slice(2000, None)])
     close(gk.LDA().fit(rows, labels).means_, gk.LDA().fit(X, Y).means_)
-    with pytest.raises(ValueError, match="2540 rows, but its labels or weights have 2539"):
+    with pytest.raises(ValueError, match="2540 rows, but its labels, weights or groups have 2539"):
         gk.LDA().fit(rows, Y[1:])
 
 

@@ -9,6 +9,7 @@ from scipy.special import logsumexp, softmax
 
 import gausskit as gk
 from gausskit.data.batch import join
+from gausskit.data.groups import Groups
 from gausskit.data.rows import ArrayRows
 from gausskit.data.sample import Sample, merge_samples
 from gausskit.data.source import Chain
@@ -25,7 +26,7 @@ from gausskit.model.imputation import impute
 from gausskit.persist import model_file
 from gausskit.persist.sections import SECTIONS
 from gausskit.validation.catalogue import KINDS, LDA, TUNED
-from gausskit.validation.leave_one_out import leave_one_out
+from gausskit.validation.holding_out import leave_one_out
 
 X, Y = blobs(d=3)
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.short_name)
@@ -131,7 +132,7 @@ def test_each_part_is_saved_without_the_others(part, tmp_path):
 
 
 def test_groups_stay_with_their_rows():
-    whole = replace(as_batch(X, Y), groups=X[:, 0].astype(str))
+    whole = replace(as_batch(X, Y), groups=Groups({None: X[:, 0].astype(str)}, are_declared=True))
     parts = [whole.take(index) for index in np.array_split(np.arange(len(Y)), 3)]
     sample = merge_samples([Sample.of(part, 20, rows_before=50 * i) for i, part in enumerate(parts)])
     for batch in (
@@ -140,7 +141,7 @@ def test_groups_stay_with_their_rows():
         WithSquares().apply(whole),
         whole.relabelled(np.arange(3)[::-1]),
     ):
-        assert list(batch.groups) == list(batch.rows.view()[:, 0].astype(str))
+        assert list(batch.groups.columns[None]) == list(batch.rows.view()[:, 0].astype(str))
     with pytest.raises(ValueError, match="groups"):
         join([whole, as_batch(X, Y)])
 

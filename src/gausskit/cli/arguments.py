@@ -28,7 +28,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.set_defaults(module=module, weights=None, scheduler=None, output=None)
+        sub.set_defaults(module=module, weights=None, groups=False, scheduler=None, output=None)
         return sub
 
     demo = command("demo", "demo", "Fit the classic two-class example, and draw its boundary.")
@@ -50,6 +50,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     report = command("report", "report", "Write a whole discriminant analysis as one HTML page.")
     _data(report, cluster=False)
     _labels(report, required=True)
+    _groups(report)
     _output(report, "REPORT", "the page to write", required=True)
 
     update = command("update", "learn", "Add rows, and any new classes, to a saved model.")
@@ -91,6 +92,7 @@ def _describe(sub: argparse.ArgumentParser) -> None:
 def _fit(sub: argparse.ArgumentParser) -> None:
     _data(sub)
     _labels(sub, required=True)
+    _groups(sub)
     _output(sub, "MODEL", "the model file to write", required=True)
     add = sub.add_argument
     add(
@@ -98,7 +100,7 @@ def _fit(sub: argparse.ArgumentParser) -> None:
         type=_model_kind,
         metavar="{auto,lda,qda,naive}",
         default="auto",
-        help="auto (the default) tunes itself by leave-one-out",
+        help="auto (the default) tunes itself on held-out cases",
     )
     _priors(sub, "as in DATA")
     add(
@@ -180,6 +182,17 @@ def _labels(sub: argparse.ArgumentParser, required: bool) -> None:
     default = "" if required else " (default: the one that the model was fitted with)"
     sub.add_argument("--target", required=required, metavar="COLUMN", help=f"the column of classes{default}")
     _weights(sub)
+
+
+def _groups(sub: argparse.ArgumentParser) -> None:
+    add = partial(sub.add_mutually_exclusive_group().add_argument, dest="groups", default=None)
+    add(
+        "--group",
+        metavar="COLUMN",
+        help="rows that share a value here, such as a subject's, are held out together "
+        "(default: an identifier that repeats)",
+    )
+    add("--no-groups", action="store_false", help="take no identifier for the groups")
 
 
 def _priors(sub: argparse.ArgumentParser, default: str) -> None:

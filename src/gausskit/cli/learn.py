@@ -13,9 +13,11 @@ from gausskit.fitting.learning import learn, learn_more, learn_together
 from gausskit.fitting.method import Method
 from gausskit.io.locking import locked
 from gausskit.messages import counted, listing, percent
+from gausskit.model.estimate import IN_COMMANDS, ErrorEstimate, runs_in_words
 from gausskit.persist import model_file
 from gausskit.persist.model_file import Saved
 from gausskit.validation.catalogue import TUNED
+from gausskit.validation.judging import Judging
 
 _MANY_CLASSES = 20
 _FEW_ROWS = 10
@@ -33,12 +35,20 @@ def fit(options: Namespace) -> None:
         _save(options.output, Saved(replace(fitted, schema=schema), options.model.estimator))
     if fitted.chosen_settings:
         console.show(f"Chose {fitted.recipe.in_words()}.")
-    if (estimate := fitted.estimate) is not None:
-        console.show(
-            f"Estimated error on new rows: {percent(estimate.error)} (standard error "
-            f"{percent(estimate.standard_error)}; "
-            f"leave-one-out on {counted(estimate.n_rows, 'row')}, corrected for the tuning)."
-        )
+    assert fitted.estimate is not None
+    _show_estimate(fitted.estimate, is_tuned=bool(fitted.chosen_settings))
+
+
+def _show_estimate(estimate: ErrorEstimate, is_tuned: bool) -> None:
+    basis = estimate.basis
+    console.note(*basis.notes(IN_COMMANDS))
+    low, high = map(percent, estimate.interval)
+    console.show(
+        f"Estimated error on new {basis.unit}s: {percent(estimate.error)} (95% interval {low} to {high}; "
+        f"from holding out {basis.in_words()}{', corrected for the tuning' if is_tuned else ''})."
+    )
+    if estimate.runs_error is not None:
+        console.show(runs_in_words(estimate.runs_error, estimate.error, IN_COMMANDS))
 
 
 def _method(options: Namespace) -> Method:
@@ -48,9 +58,10 @@ def _method(options: Namespace) -> Method:
         )
     shrinkage = "auto" if options.shrinkage == "auto" else _number("--shrinkage", options.shrinkage or "0")
     costs = options.cost and {(true, given): _number("--cost", cost) for true, given, cost in options.cost}
-    return options.model.method.with_settings(
+    method = options.model.method.with_settings(
         shrinkage=shrinkage, priors=_priors(options.priors), costs=costs, unbiased=options.unbiased
     )
+    return method if isinstance(method, Judging) else Judging(method.recipe, method.features)
 
 
 def update(options: Namespace) -> None:

@@ -132,14 +132,14 @@ def _files(options: Namespace, target: str | None, schema: Schema | None) -> Fil
         else:
             weights = schema.weights
             table.note(f"Rows are weighted by {weights!r}, as in the model.")
-    return FileSource.of(table, target, weights)
+    return FileSource.of(table, target, weights, options.groups)
 
 
 def _open(options: Namespace, target: str | None, schema: Schema | None) -> TableFiles:
     paths = [STDIN if path == "-" else path for path in options.data]
     settings = read_options(**{name: getattr(options, name) for name in _READ_OPTIONS})
     features = (options.columns if schema is None else schema.names) or ()
-    settings = replace(settings, sought=(target, options.weights, *features))
+    settings = replace(settings, sought=(target, options.weights, options.groups or None, *features))
     table = TableFiles(paths, settings)
     if options.sheet is not None and not table.has_workbook:
         raise ValueError(f"--sheet applies to workbooks, and {paths[0]} is not one.")

@@ -26,7 +26,8 @@ from gausskit.model.classifier import BayesClassifier
 from gausskit.model.fitted import Fitted
 from gausskit.persist import model_file
 from gausskit.stats.confusion import by_class, confusion_matrix
-from gausskit.validation.scorecard import Scorecard, wilson_interval
+from gausskit.validation.intervals import wilson_interval
+from gausskit.validation.scorecard import Scorecard
 
 _SCORES_AT_A_TIME = 2**20
 """Bounds the probabilities in memory to 8 MB, and likewise the indicators, however many there are."""
@@ -49,6 +50,11 @@ def predict(options: Namespace) -> None:
     if (options.output or "").lower().endswith((".parquet", ".xlsx", ".xls", ".gz", ".tsv")):
         raise ValueError(f"predict writes CSV, so {options.output} would be misnamed. End the name in .csv.")
     fitted = model_file.load(options.model).fitted
+    if options.reject is not None and fitted.calibration is None:
+        console.note(
+            "This model was not calibrated on held-out cases, so --reject keeps its share only for Gaussian "
+            "classes. gausskit fit calibrates any model."
+        )
     render = partial(_render, fitted, options.reject)
     with (
         reading(options, None, fitted.schema, bar=bool(options.output) or not sys.stdout.isatty()) as data,

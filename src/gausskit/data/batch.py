@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gausskit.data.categories import Lineage, indicator_groups
+from gausskit.data.groups import Groups, join_groups
 from gausskit.data.labels import narrow, unite
 from gausskit.data.rows import ArrayRows, Rows
 from gausskit.data.schema import Schema
@@ -23,8 +24,7 @@ class Batch(Source):
     classes: Labels
     codes: Indices
     weights: Floats | None = None
-    groups: Labels | None = None
-    """A value for each row. Rows that share one, in any batch, are not independent."""
+    groups: Groups | None = None
     reading_notes: tuple[str, ...] = ()
     unfilled: tuple[Any, ...] = ()
     label_order: tuple[str, ...] = ()
@@ -68,6 +68,10 @@ class Batch(Source):
     def n_classes_present(self) -> int:
         return int(np.count_nonzero(np.bincount(self.codes)))
 
+    def codes_among(self, classes: Labels) -> Indices:
+        """Each row's position among the sorted classes that have any weight. Any will do for other rows."""
+        return classes.searchsorted(self.classes).clip(max=len(classes) - 1)[self.codes]
+
     def take(self, index: Indices) -> "Batch":
         """A copy of some of the rows."""
         return Batch(
@@ -75,7 +79,7 @@ class Batch(Source):
             self.classes,
             self.codes[index],
             None if self.weights is None else self.weights[index],
-            None if self.groups is None else self.groups[index],
+            None if self.groups is None else self.groups.take(index),
             unfilled=self.unfilled,
             label_order=self.label_order,
         )
@@ -109,15 +113,12 @@ def join(batches: Sequence[Batch]) -> Batch:
     codes = np.concatenate([where[batch.codes] for batch, where in zip(batches, positions, strict=True)])
     values = np.concatenate([batch.rows.view() for batch in batches])
     weighted = any(batch.weights is not None for batch in batches)
-    groups = [batch.groups for batch in batches if batch.groups is not None]
-    if 0 < len(groups) < len(batches):
-        raise ValueError("Some batches have groups and others do not. Give groups for all the rows, or none.")
     return Batch(
         ArrayRows(values, names=batches[0].rows.names),
         classes,
         narrow(codes, len(classes)),
         np.concatenate([batch.frequencies for batch in batches]) if weighted else None,
-        np.concatenate(groups) if groups else None,
+        join_groups([batch.groups for batch in batches]),
         unfilled=batches[0].unfilled,
         label_order=batches[0].label_order,
     )

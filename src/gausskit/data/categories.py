@@ -25,7 +25,7 @@ _DIGITS = re.compile(r"([0-9]{1,18})")
 
 def level_key(spelling: str) -> str:
     """What the spellings of one level share."""
-    return unicodedata.normalize("NFC", _tidied(spelling)).casefold()
+    return unicodedata.normalize("NFC", tidied(spelling)).casefold()
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Category:
         added: dict[str, str] = {}
         for spelling in spellings:
             if spelling not in self:
-                added.setdefault(level_key(spelling), _tidied(spelling))
+                added.setdefault(level_key(spelling), tidied(spelling))
         if not added:
             return self
         if len(self.levels) + len(added) > MOST_LEVELS:
@@ -76,7 +76,7 @@ def too_many_levels(name: Any) -> ValueError:
     )
 
 
-def _tidied(spelling: str) -> str:
+def tidied(spelling: str) -> str:
     """pandas writes the code 1 as 1.0 once its column has a gap."""
     text = spelling.strip()
     return text.removesuffix(".0") if _WHOLE_WITH_POINT.fullmatch(text) else text

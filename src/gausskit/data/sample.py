@@ -15,8 +15,8 @@ SAMPLE_CELLS = 2**22
 """A sample stays within this many cells (32 MB), unless that would leave it too few rows to be of use."""
 
 _KEY_RANGE = 2**64
-_GOLDEN_RATIO = 0x9E3779B97F4A7C15
-"""Its fractional part, as a share of the range of the keys."""
+_MULTIPLIERS = (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9)
+"""Odd numbers whose bits mix well, from the SplitMix generator (Steele, Lea and Flood 2014)."""
 
 _SPARE_CANDIDATES = 50
 """Twice a class's quota of keys, and this many more, are sorted: chance will not leave it short."""
@@ -31,14 +31,15 @@ def sample_capacity(n_columns: int, least: int, most: int) -> int:
 class Sample:
     """At most `capacity` rows, shared as evenly between the classes as their sizes allow.
 
-    A row's key is the fractional part of its position times the golden ratio, and each class keeps its
-    smallest keys. That spreads the sample through the data, and gives the same one for any batching.
+    A row's key is its position, scrambled, and each class keeps its smallest keys. That gives the same
+    sample for any batching. Rows spaced evenly would never be neighbours, and would hide adjacent copies.
     """
 
     capacity: int
     kept: Batch
     """The rows, each with its own weight."""
-    keys: Indices
+    positions: Indices
+    """Where each row was in the data."""
     totals: Floats
     """The weight of each class over all the rows offered, kept or not."""
     offered: int
@@ -52,16 +53,15 @@ class Sample:
         present = np.bincount(batch.codes[index], minlength=len(batch.classes)) > 0
         codes = narrow(np.cumsum(present) - 1, len(present)).take(batch.codes[index], mode="clip")
         weights = np.ones(len(index)) if batch.weights is None else batch.weights[index]
-        first_number = rows_before + batch.rows.first_row + 1
-        keys = (index + first_number).astype(np.uint64) * np.uint64(_GOLDEN_RATIO)
-        chosen = _choose(codes, keys, capacity)
+        positions = index + (rows_before + batch.rows.first_row)
+        chosen = _choose(codes, positions, capacity)
         kept = replace(
             batch.take(index[chosen]),
             classes=batch.classes[present],
             codes=codes[chosen],
             weights=weights[chosen],
         )
-        return cls(capacity, kept, keys[chosen], sums_by(codes, weights), len(index))
+        return cls(capacity, kept, positions[chosen], sums_by(codes, weights), len(index))
 
     @property
     def classes(self) -> Labels:
@@ -83,19 +83,13 @@ class Sample:
     def whole(self) -> bool:
         return len(self.codes) == self.offered
 
-    @property
-    def positions(self) -> Indices:
-        """Where each row was in the data, which its key encodes."""
-        inverse = np.uint64(pow(_GOLDEN_RATIO, -1, _KEY_RANGE))
-        return (self.keys * inverse).astype(np.int64) - 1
-
     def thinning(self, capacity: int) -> Indices:
         """At most `capacity` of these rows, even if that leaves some classes without one."""
-        chosen = _choose(self.codes, self.keys, capacity)
+        chosen = _choose(self.codes, self.positions, capacity)
         return chosen[:: math.ceil(len(chosen) / capacity)]
 
     def select(self, rows: Indices) -> "Sample":
-        return replace(self, kept=self.kept.take(rows), keys=self.keys[rows])
+        return replace(self, kept=self.kept.take(rows), positions=self.positions[rows])
 
     def relabelled(self, labels: Labels) -> "Sample":
         """The same sample under new, distinct labels."""
@@ -123,17 +117,28 @@ def merge_samples(parts: Sequence[Sample]) -> Sample:
         return parts[0]
     capacity = parts[0].capacity
     kept = join([part.kept for part in parts])
-    keys = np.concatenate([part.keys for part in parts])
-    _, positions = unite([part.classes for part in parts])
-    totals = sums_by(np.concatenate(positions), np.concatenate([part.totals for part in parts]))
-    everything = Sample(capacity, kept, keys, totals, sum(part.offered for part in parts))
-    return everything.select(_choose(kept.codes, keys, capacity))
+    positions = np.concatenate([part.positions for part in parts])
+    _, places = unite([part.classes for part in parts])
+    totals = sums_by(np.concatenate(places), np.concatenate([part.totals for part in parts]))
+    everything = Sample(capacity, kept, positions, totals, sum(part.offered for part in parts))
+    return everything.select(_choose(kept.codes, positions, capacity))
 
 
-def _choose(codes: Indices, keys: Indices, capacity: int) -> Indices:
-    """The positions to keep, in order: the same number from each class, or all that it has."""
+def scrambled(numbers: Indices) -> Indices:
+    """A different unsigned integer for each different number, as if drawn at random."""
+    keys = numbers.astype(np.uint64)
+    keys += 1
+    for multiplier in _MULTIPLIERS:
+        keys ^= keys >> 32
+        keys *= multiplier
+    return keys
+
+
+def _choose(codes: Indices, positions: Indices, capacity: int) -> Indices:
+    """The rows to keep, in order: the same number from each class, or all that it has."""
     if len(codes) <= capacity:
         return np.arange(len(codes))
+    keys = scrambled(positions)
     sizes = np.bincount(codes)
     ascending = np.sort(sizes)
     room = (capacity - np.cumsum(ascending) + ascending) // np.arange(len(sizes), 0, -1)

@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from gausskit.data.categories import plain_names
-from gausskit.estimators.state import State
+from gausskit.estimators.state import State, notes_of
 from gausskit.gaussian import Gaussian, of_each_class
 from gausskit.model import parameters
 from gausskit.model.discriminant import Discriminant
+from gausskit.model.estimate import ErrorEstimate
 from gausskit.model.fitted import Fitted
 from gausskit.types import Floats, Labels
 
@@ -128,9 +129,30 @@ class LearntAttributes:
         return parameters.set_aside(self._model)
 
     @property
+    def estimated_error_(self) -> float:
+        """The error rate to expect on new cases, corrected for any tuning on the same ones."""
+        return self._estimate.error
+
+    @property
+    def error_interval_(self) -> tuple[float, float]:
+        """A 95% interval for that, from how the errors of the cases spread."""
+        return self._estimate.interval
+
+    @property
+    def held_out_(self) -> str:
+        """The cases that it was judged on, such as "40 groups of 'subject'"."""
+        return self._estimate.basis.in_words()
+
+    @property
+    def _estimate(self) -> ErrorEstimate:
+        if (estimate := self._fitted.estimate) is None:
+            raise AttributeError("Only AutoGDA and the fit command estimate the error. Use leave_one_out.")
+        return estimate
+
+    @property
     def notes_(self) -> list[str]:
         """The text of every `RegularizedWarning` that applies to the model."""
-        return [*self._fitted.reading_notes, *self._fitted.notes]
+        return [*self._fitted.reading_notes, *notes_of(self._fitted)]
 
     def __dir__(self) -> list[str]:
         """As scikit-learn's, which evaluates each attribute, but for those that would fill the memory."""

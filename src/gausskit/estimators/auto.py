@@ -1,7 +1,7 @@
 """The classifier that tunes itself."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from gausskit.estimators.base import BaseClassifier
 from gausskit.estimators.family import GDA
@@ -10,11 +10,11 @@ from gausskit.validation import catalogue
 
 
 class AutoGDA(BaseClassifier):
-    """A `GDA` whose pooling, shrinkage, target, tails, temperature and offsets are chosen by leave-one-out.
+    """A `GDA` whose pooling, shrinkage, target, tails, temperature and offsets are chosen on held-out cases.
 
     The search is deterministic, independent of units, and bounded in cost: on large data it scores a
     sample of the rows against the moments of all of them. `typicality` is calibrated on the same
-    held-out rows. After `fit` or `load`, `partial_fit` adds rows under the settings already chosen;
+    held-out cases. After `fit` or `load`, `partial_fit` adds rows under the settings already chosen;
     a model that `partial_fit` started is tuned afresh on all its batches.
 
     Parameters
@@ -29,6 +29,22 @@ class AutoGDA(BaseClassifier):
 
     def _method(self) -> Method:
         return catalogue.TUNED.method.with_settings(priors=self.priors, costs=self.costs)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Tune and fit. X, y and the weights are as for `GDA.fit`.
+
+        `groups` has a value for each row, or names a column. Rows that share one are not independent, as
+        when they come from one subject, and are held out together. By default a column of identifiers that
+        repeat is taken for the groups, with a warning; False turns that off.
+        """
+        return self._fit(X, self._flat(y), sample_weight, groups)
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
+        """Add a batch, as `GDA.partial_fit` does. A group may have rows in any batch."""
+        is_tuned = "_state" in vars(self) and self._state.learner.earlier is not None
+        return self._partial_fit(X, self._flat(y), classes, sample_weight, False if is_tuned else groups)
 
     @property
     def best_params_(self) -> dict[str, Any]:
@@ -51,12 +67,6 @@ class AutoGDA(BaseClassifier):
 
     @property
     def search_(self) -> dict[str, Any]:
-        """Every setting tried and its leave-one-out losses, as columns for a data frame."""
+        """Every setting tried and its held-out losses, as columns for a data frame."""
         assert self._fitted.search is not None
         return self._fitted.search.columns()
-
-    @property
-    def estimated_error_(self) -> float:
-        """The error rate to expect on new rows, corrected for having chosen on the same rows."""
-        assert self._fitted.estimate is not None
-        return self._fitted.estimate.error

@@ -16,7 +16,7 @@ from gausskit.data.roster import Roster
 from gausskit.data.rows import Rows
 from gausskit.data.spelling import match_labels
 from gausskit.estimators.attributes import LearntAttributes
-from gausskit.estimators.state import State, grow
+from gausskit.estimators.state import State, grow, notes_of
 from gausskit.fitting.learning import learn
 from gausskit.fitting.method import Method
 from gausskit.io.intake import next_rows
@@ -48,10 +48,13 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
         X is an array, memory map, sparse matrix, data frame, Dask collection, polars lazy frame, path or
         list of paths. If it has named columns, `y` and `sample_weight` may be names of columns.
         """
+        return self._fit(X, self._flat(y), sample_weight, groups=False)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         method = self._method()
-        fitted = learn(as_source(X, self._flat(y), sample_weight), method)
+        fitted = learn(as_source(X, y, sample_weight, groups=groups), method)
         self._check_components(fitted.model.moments)
-        warn(fitted.notes)
+        warn(notes_of(fitted))
         return self._set(State.of(fitted), target_name(y), _column_name(sample_weight))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -60,9 +63,12 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
         New classes may appear in any batch. `classes` is not needed. If it is given, other labels are
         refused, and each of its classes has a column, with probability 0 until its rows come.
         """
+        return self._partial_fit(X, self._flat(y), classes, sample_weight, groups=False)
+
+    def _partial_fit(self, X: Any, y: Any, classes: Any, sample_weight: Any, groups: Any) -> Self:
         method = self._method()
         state = getattr(self, "_state", None)
-        intake = next_rows(X, self._flat(y), sample_weight, state and state.schema, state and state.probation)
+        intake = next_rows(X, y, sample_weight, groups, state and state.schema, state and state.probation)
         grown = grow(state, intake, method, classes)
         return self._set(
             grown, grown.schema.target or target_name(y), grown.schema.weights or _column_name(sample_weight)

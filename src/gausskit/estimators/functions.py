@@ -11,9 +11,11 @@ from gausskit.estimators.base import BaseClassifier
 from gausskit.estimators.family import GDA, LDA, QDA, NaiveBayes
 from gausskit.io.sources import as_source
 from gausskit.messages import warn
+from gausskit.model.estimate import IN_PYTHON
 from gausskit.persist import model_file
 from gausskit.types import Floats
-from gausskit.validation import leave_one_out as closed_form
+from gausskit.validation import holding_out
+from gausskit.validation.grouping import Grouping
 
 _ESTIMATORS = {cls.__name__: cls for cls in (GDA, LDA, QDA, NaiveBayes, AutoGDA)}
 
@@ -27,18 +29,26 @@ def load(path: str | os.PathLike[str]) -> Any:
     return estimator._adopt(saved.fitted)
 
 
-def leave_one_out(model: BaseClassifier, X: Any, y: Any, sample_weight: Any = None) -> Floats:
-    """The (N, K) posteriors of every row, each from a fit without that row, in closed form.
+def leave_one_out(
+    model: BaseClassifier, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+) -> Floats:
+    """The (N, K) posteriors of every row, each from a fit without that row, or without its group.
 
-    Only the parameters of `model` are used, and it is left as it was. The priors, the shrinkage target
-    and any amounts chosen from the data stay at their full-data values. A row goes with all its weight,
-    and the only row of a class gets probability 0 for that class. Where very wide data or many missing
-    cells would let a row's label leak, a close approximation to a full refit is used instead.
+    Only the parameters of `model` are used, and it is left as it was. The priors stay at their full-data
+    values, and a class with nothing left gets probability 0. `groups` is as for `AutoGDA.fit`, and the
+    result then equals a refit without each group.
+
+    Without groups, a row goes with all its weight, in closed form: the shrinkage target and any amounts
+    chosen from the data stay too. Where very wide data or many missing cells would then let a row's label
+    leak, a close approximation to a full refit is used instead.
     """
     if not isinstance(model, BaseClassifier):
         raise TypeError(f"leave_one_out needs a gausskit classifier, not {type(model).__name__}.")
     method = model._method()
-    batch = gather(as_source(X, model._flat(y), sample_weight))
+    batch = gather(as_source(X, model._flat(y), sample_weight, groups=groups))
     fitted = method.fit(batch)
     warn(fitted.notes)
-    return closed_form.leave_one_out(fitted.model, batch).posteriors
+    if (grouping := Grouping.among(batch)) is None:
+        return holding_out.leave_one_out(fitted.model, batch).posteriors
+    warn(grouping.basis(batch).notes(IN_PYTHON))
+    return holding_out.leave_one_out(fitted.model, batch, grouping.cases).posteriors

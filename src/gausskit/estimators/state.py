@@ -17,6 +17,7 @@ from gausskit.io.intake import Intake
 from gausskit.io.targets import as_labels
 from gausskit.messages import listing, warn
 from gausskit.model.by_label import keyed_costs, keyed_priors
+from gausskit.model.estimate import IN_PYTHON
 from gausskit.model.fitted import Fitted
 from gausskit.types import Labels
 
@@ -42,7 +43,7 @@ class State:
     @cached_property
     def fitted(self) -> Fitted:
         fitted = replace(self.learner.fitted, declared=self.declared)
-        warn(fitted.notes)
+        warn(notes_of(fitted))
         return fitted
 
     @cached_property
@@ -54,6 +55,11 @@ class State:
         """`fitted` without building the model, so that it can be saved while it waits for more classes."""
         fitted = vars(self).get("fitted") or self.learner.fitted
         return replace(fitted, schema=self.schema, declared=self.declared)
+
+
+def notes_of(fitted: Fitted) -> list[str]:
+    """Those on the model, and on how its error was estimated."""
+    return [*fitted.notes, *(() if fitted.estimate is None else fitted.estimate.notes(IN_PYTHON))]
 
 
 def grow(state: State | None, intake: Intake, method: Method, classes: Any) -> State:

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from gausskit.data.batch import Batch, join
+from gausskit.data.groups import require_all_or_none
 from gausskit.data.labels import unite
 from gausskit.data.schema import Schema
 from gausskit.data.source import Chain, Source
@@ -108,6 +109,9 @@ class Learner:
         index = np.arange(n_rows) if batch.weights is None else np.flatnonzero(batch.weights)
         copy = batch.take(index)
         batch.rows.refuse_unusable(copy.rows.view(), index)
+        sample = None if self.tally is None else self.tally.sample
+        earlier = self.waiting[-1:] if sample is None else (sample.kept,)
+        require_all_or_none([each.groups for each in (*earlier, copy)])
         grown = replace(
             self,
             waiting=(*self.waiting, copy),

@@ -43,16 +43,17 @@ def merge_in_a_tree(tasks: list[Any], merge: Merge[Summary]) -> Summary:
 
 
 class _CutElsewhere(ValueError):
-    """A partition of X and that of its labels or weights differ in length."""
+    """A partition of X and that of its labels, weights or groups differ in length."""
 
 
 @dataclass(frozen=True)
 class DaskSource(Table):
-    """X is a Dask collection; y and the weights are collections, arrays or names of its columns."""
+    """X is a Dask collection. The next three are collections, arrays or names of its columns."""
 
     X: Any
     y: Any
     weights: Any
+    groups: Any
     selection: Selection
     counts_rows: bool = False
     """Whether to find each partition's length even where that takes a computation."""
@@ -66,9 +67,15 @@ class DaskSource(Table):
     @property
     def numbers_only(self) -> Names:
         """Dask's empty example of the frame has its types, and spares computing a partition."""
-        y, weights = (part if is_column_name(part, self.X) else None for part in (self.y, self.weights))
-        example = read_batch(two_dimensional(self.X)._meta, y, weights, self.selection)
+        y, weights, groups = (part if is_column_name(part, self.X) else None for part in self._columns)
+        example = read_batch(
+            two_dimensional(self.X)._meta, y, weights, self.selection, groups=groups or False
+        )
         return example.rows.names if example.texts is None else None
+
+    @property
+    def _columns(self) -> tuple[Any, ...]:
+        return self.y, self.weights, self.groups
 
     def glance(self, summarise: Summarise[Summary]) -> Summary:
         return self._reduce(summarise, itemgetter(0), slice(1))
@@ -77,7 +84,7 @@ class DaskSource(Table):
         return self._reduce(summarise, merge, slice(None))
 
     def _reduce(self, summarise: Summarise[Summary], merge: Merge[Summary], parts: slice) -> Summary:
-        tables = partitions_of(two_dimensional(self.X), self.y, self.weights)
+        tables = partitions_of(two_dimensional(self.X), *self._columns)
         cuts = {(len(table.parts), table.lengths) for table in tables if table is not None}
         if len(cuts) == 1 and not self.counts_rows:
             # They are nearly always cut alike, and each task checks it, which spares a pass to measure them.
@@ -90,22 +97,22 @@ class DaskSource(Table):
         assert rows is not None
         count = len(rows.parts)
         starts = [0] * count if rows.lengths is None else [0, *accumulate(rows.lengths[:-1])]
-        labels, weights = (
+        cut = (
             [given] * count if column is None else cut_like(column, rows)
-            for given, column in zip((self.y, self.weights), columns, strict=True)
+            for given, column in zip(self._columns, columns, strict=True)
         )
         # Wrapped, so that Dask does not search the arguments for more collections.
         task = dask.delayed(partial(_summarise_partition, summarise, self.selection))
-        return [task(*part) for part in zip(rows.parts, labels, weights, starts, strict=True)]
+        return [task(*part) for part in zip(starts, rows.parts, *cut, strict=True)]
 
 
 def _summarise_partition(
-    summarise: Summarise[Summary], selection: Selection, X: Any, y: Any, weights: Any, start: int
+    summarise: Summarise[Summary], selection: Selection, start: int, X: Any, y: Any, weights: Any, groups: Any
 ) -> Summary:
-    for column in y, weights:
+    for column in y, weights, groups:
         if getattr(column, "ndim", 0):
             _require_same_rows(X, column)
-    return summarise(read_batch(X, y, weights, selection, start))
+    return summarise(read_batch(X, y, weights, selection, start, groups))
 
 
 def _require_same_rows(X: Any, column: Any) -> None:

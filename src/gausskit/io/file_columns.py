@@ -9,7 +9,7 @@ from gausskit.data.schema import Schema
 from gausskit.data.texts import Kind
 from gausskit.io.advice import Message, Remedy
 from gausskit.io.columns.roles import Choices
-from gausskit.io.columns.rule import Role, is_suspect_name
+from gausskit.io.columns.rule import Role, is_suspect_name, may_identify
 from gausskit.io.columns.selection import Selection, Table
 from gausskit.io.columns.table_source import RowsToLearn, RowsToScore
 from gausskit.io.files import FileSource
@@ -41,8 +41,10 @@ def to_learn(files: FileSource, options: ColumnOptions | None = None, placed: Pl
     categorical = table.matched(options.categorical)
     left_out = dict.fromkeys(table.matched(options.excluded), Role.EXCLUDED)
     asked = [name for name in table.matched(options.columns or ()) if name not in left_out]
-    if options.identifier is not None:
-        left_out |= dict.fromkeys(table.matched([options.identifier]), Role.IDENTIFIER)
+    named = table.matched([] if options.identifier is None else [options.identifier])
+    left_out |= dict.fromkeys(named, Role.IDENTIFIER)
+    if files.group is not None:
+        left_out.pop(files.group, None)  # it is no feature in any case
     _refuse_repeats([*files.special, *left_out, *asked, *(name for name in categorical if name not in asked)])
     if options.columns is None:
         left_out |= {
@@ -53,6 +55,11 @@ def to_learn(files: FileSource, options: ColumnOptions | None = None, placed: Pl
         names = [name for name in table.names if name not in left_out and name not in files.special]
     else:
         names = list(dict.fromkeys([*asked, *categorical]))
+
+    if files.identifiers is not None:
+        # The values of a column that is not read cannot bear out a doubtful name.
+        sure = [name for name in files.identifiers if name in names or may_identify(name, by_name_alone=True)]
+        files.identifiers = list(dict.fromkeys([*sure, *table.shared(named)]))
 
     kinds, counting = table.kinds([name for name in names if name not in categorical])
     if options.columns is None:

@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 
 from gausskit.data.batch import Batch
+from gausskit.data.groups import Groups
 from gausskit.data.rows import ArrayRows
 from gausskit.data.source import Summarise, Summary
 from gausskit.data.texts import Coded, Kind, Texts
 from gausskit.io.advice import Message, Remedy
+from gausskit.io.columns.rule import may_identify
 from gausskit.io.columns.selection import Selection
 from gausskit.io.columns.words import is_missing_mark
 from gausskit.io.frame_texts import polars_coded
@@ -41,6 +43,9 @@ class FileSource(Stream):
     target: str | None = None
     weights: str | None = None
     labels: LabelColumn | None = None
+    group: str | None = None
+    identifiers: Sequence[str] | None = None
+    """The columns that may hold groups. None if none are sought."""
     selection: Selection = field(default_factory=Selection)
     headings: Mapping[Any, str] = field(default_factory=dict)
     """The file's name for each of a model's columns, which go by position if the model has no names."""
@@ -51,15 +56,24 @@ class FileSource(Stream):
     unlabelled: int = field(default=0, init=False)
 
     @classmethod
-    def of(cls, table: TableFiles, target: str | None, weights: str | None) -> "FileSource":
+    def of(
+        cls, table: TableFiles, target: str | None, weights: str | None, groups: Any = False
+    ) -> "FileSource":
+        """`groups` is as in `io.grouping`."""
         target = None if target is None else table.matched([target])[0]
         weights = None if weights is None else table.matched([weights])[0]
-        return cls(table, target, weights, None if target is None else table.label_column(target))
+        files = cls(table, target, weights, None if target is None else table.label_column(target))
+        if groups is None:
+            found = [name for name in table.names if may_identify(name) and name not in files.special]
+            files.identifiers = table.shared(found)
+        elif groups is not False:
+            files.group = table.matched([groups])[0]
+        return files
 
     @property
     def special(self) -> list[str]:
-        """The columns of the labels and the weights."""
-        return [name for name in (self.target, self.weights) if name is not None]
+        """The columns of the labels, the weights and the groups."""
+        return [name for name in (self.target, self.weights, self.group) if name is not None]
 
     def selecting(self, selection: Selection) -> "FileSource":
         """In place, since whoever opened the files follows their progress and notes here."""
@@ -157,7 +171,11 @@ class FileSource(Stream):
             return
         self.unlabelled = 0
         seen: set[str] = set()
-        for batch, chunk in self.chunks([self.target]):
+        grouping = self._grouping()
+        for batch, chunk in self.chunks([self.target, *grouping]):
+            if grouping:
+                columns = {name: chunk.texts[name].to_numpy() for name in grouping}
+                batch = replace(batch, groups=Groups(columns, are_declared=self.group is not None))
             labels = self.labels.cleaned(chunk.texts[self.target], chunk.file_name)
             self.table.add_notes(self.labels.notes)
             self.unlabelled += labels.null_count()
@@ -166,6 +184,12 @@ class FileSource(Stream):
                 seen.update(labelled.classes.tolist())
                 _refuse_measurements(labelled.classes, len(seen), self.target)
                 yield replace(labelled, label_order=self.table.order(self.target))
+
+    def _grouping(self) -> list[str]:
+        if self.group is not None:
+            return [self.group]
+        features = set(self.selection.names or ()) - set(self.selection.unchecked)
+        return [name for name in self.identifiers or () if name not in features]
 
     def by_file(self) -> list["FileSource"]:
         """A source for each file, to be read elsewhere."""

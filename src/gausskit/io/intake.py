@@ -29,22 +29,24 @@ class Intake(NamedTuple):
     """All the earlier rows, if a role has changed and they must be learnt afresh."""
 
 
-def next_rows(X: Any, y: Any, weights: Any, schema: Schema | None, probation: Probation | None) -> Intake:
+def next_rows(
+    X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None, probation: Probation | None
+) -> Intake:
     """`schema` and `probation` are those that the earlier rows left, if there were any."""
     if schema is None:
         if is_in_memory(X) and column_names(X) is not None:
-            return _first(X, y, weights)
-        return Intake(as_source(X, y, weights))
+            return _first(X, y, weights, groups)
+        return Intake(as_source(X, y, weights, groups=groups))
     if probation is not None and is_in_memory(X) and probation.can_take(column_names(X)):
-        return _on_probation(probation, read_batch(X, y, weights, probation.selection))
+        return _on_probation(probation, read_batch(X, y, weights, probation.selection, groups=groups))
     if not (schema.categories or schema.unfilled):
-        return Intake(as_source(X, y, weights, schema))
-    return Intake(_growing(X, y, weights, schema))
+        return Intake(as_source(X, y, weights, schema, groups))
+    return Intake(_growing(X, y, weights, groups, schema))
 
 
-def _first(X: Any, y: Any, weights: Any) -> Intake:
-    batch = read_batch(X, y, weights, EVERYTHING)
-    choices = Choices(index_roles(X, keep=(y, weights)), more_to_come=True)
+def _first(X: Any, y: Any, weights: Any, groups: Any) -> Intake:
+    batch = read_batch(X, y, weights, EVERYTHING, groups=groups)
+    choices = Choices(index_roles(X, keep=(y, weights, groups)), more_to_come=True)
     roles = Roles(choices.survey(batch), choices)
     features = with_roles(batch, roles)
     warn(features.reading_notes)
@@ -77,20 +79,20 @@ def _conformed(schema: Schema, batch: Batch) -> Batch:
     return replace(batch, rows=rows, texts=texts)
 
 
-def _growing(X: Any, y: Any, weights: Any, schema: Schema) -> Source:
+def _growing(X: Any, y: Any, weights: Any, groups: Any, schema: Schema) -> Source:
     if is_path(X):
         from gausskit.io.file_columns import to_learn_more
 
-        return Announced(to_learn_more(open_files(X, y, weights, schema), schema))
-    special = [name for name in (y, weights) if isinstance(name, str)]
+        return Announced(to_learn_more(open_files(X, y, weights, groups, schema), schema))
+    special = [name for name in (y, weights, groups) if isinstance(name, str)]
     offered = tuple(
         name for name in schema.unfilled if name in (column_names(X) or ()) and name not in special
     )
     selection = Selection((*(schema.names or ()), *offered), schema.categories, by_type=offered)
     choices = Choices(known=schema)
     if not is_in_memory(X):
-        return Announced(RowsToLearn.of(lazy_table(X, y, weights, selection), choices))
-    batch = read_batch(X, y, weights, selection)
+        return Announced(RowsToLearn.of(lazy_table(X, y, weights, groups, selection), choices))
+    batch = read_batch(X, y, weights, selection, groups=groups)
     if batch.rows.names is None:
         return encoded(schema, batch)
     features = with_roles(batch, Roles(choices.survey(batch), choices))

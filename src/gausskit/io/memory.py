@@ -15,6 +15,7 @@ from gausskit.io.columns.encoding import encoded, features_of, unseen_among, uns
 from gausskit.io.columns.roles import Choices, Roles
 from gausskit.io.columns.selection import EVERYTHING, NO_COLUMNS, Selection
 from gausskit.io.frames import array_table, from_arrow, pandas_table, polars_table
+from gausskit.io.grouping import as_groups
 from gausskit.io.libraries import is_arrow, is_frame, is_instance
 from gausskit.io.saved_index import index_roles
 from gausskit.io.targets import as_labels, as_weights, declared_order, is_column_name
@@ -32,16 +33,21 @@ def as_rows(X: Any, schema: Schema) -> Rows:
 
 
 def as_batch(
-    X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None, first_row: int = 0
+    X: Any,
+    y: Any = None,
+    weights: Any = None,
+    schema: Schema | None = None,
+    first_row: int = 0,
+    groups: Any = False,
 ) -> Batch:
     """The rows as a model's features or, without a `schema`, as those that their columns call for."""
     if schema is not None:
-        batch = read_batch(X, y, weights, Selection.of(schema), first_row)
+        batch = read_batch(X, y, weights, Selection.of(schema), first_row, groups)
         return _with_notes(encoded(schema, batch), unseen_notes(unseen_levels(schema, batch)))
-    batch = read_batch(X, y, weights, EVERYTHING, first_row)
+    batch = read_batch(X, y, weights, EVERYTHING, first_row, groups)
     if batch.rows.names is None:
         return batch
-    choices = Choices(index_roles(X, keep=(y, weights)))
+    choices = Choices(index_roles(X, keep=(y, weights, groups)))
     survey = choices.survey(batch)
     return with_roles(batch, Roles(survey, choices)) if survey.profiles or choices.left_out else batch
 
@@ -57,10 +63,13 @@ def _with_notes(batch: Batch, notes: list[str]) -> Batch:
     return replace(batch, reading_notes=tuple(notes)) if notes else batch
 
 
-def read_batch(X: Any, y: Any, weights: Any, selection: Selection, first_row: int = 0) -> Batch:
-    """With no `y`, all rows are one class. For a data frame, `y` and `weights` may name its columns."""
-    if is_column_name(y, X) or is_column_name(weights, X):
-        X, y, weights = _split_off(X, y, weights)
+def read_batch(
+    X: Any, y: Any, weights: Any, selection: Selection, first_row: int = 0, groups: Any = False
+) -> Batch:
+    """With no `y`, all rows are one class. `y`, `weights` and `groups` may name a data frame's columns."""
+    group_column = groups if is_column_name(groups, X) else None
+    if is_column_name(y, X) or is_column_name(weights, X) or group_column is not None:
+        X, y, weights, groups = _split_off(X, y, weights, groups)
     rows, texts = _read(X, selection)
     rows = rows.starting_at(first_row)
     n_rows = rows.shape[0]
@@ -71,7 +80,8 @@ def read_batch(X: Any, y: Any, weights: Any, selection: Selection, first_row: in
     if len(codes) != n_rows:
         raise ValueError(f"X has {n_rows} rows but y has {len(codes)}: inconsistent numbers of samples.")
     weights = None if weights is None else as_weights(weights, n_rows)
-    return Batch(rows, classes, codes, weights, label_order=declared_order(y), texts=texts)
+    groups = as_groups(groups, X, n_rows, group_column)
+    return Batch(rows, classes, codes, weights, groups, label_order=declared_order(y), texts=texts)
 
 
 def _read(X: Any, selection: Selection) -> tuple[Rows, Texts | None]:

@@ -1,4 +1,4 @@
-"""The partitions of Dask collections, with each row's label and weight kept beside it."""
+"""The partitions of Dask collections, with each row's label, weight and group kept beside it."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ def cut_like(column: Partitions, rows: Partitions) -> list[Any]:
         return column.parts
     if sum(column.lengths) != sum(rows.lengths):
         raise ValueError(
-            f"X has {sum(rows.lengths)} rows, but its labels or weights have {sum(column.lengths)}."
+            f"X has {sum(rows.lengths)} rows, but its labels, weights or groups have {sum(column.lengths)}."
         )
     borders = [0, *accumulate(column.lengths)]
     pieces = []

@@ -33,26 +33,28 @@ def is_in_memory(X: Any) -> bool:
     return type(X) is np.ndarray or not (is_dask(X) or is_path(X) or is_instance(X, "polars", "LazyFrame"))
 
 
-def as_source(X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None) -> Source:
+def as_source(
+    X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None, groups: Any = False
+) -> Source:
     """The rows as a model's features or, without a `schema`, as those that their columns call for.
 
-    For files and lazy frames, `y` and `weights` must name columns. Whatever is left out is warned of.
+    For files and lazy frames, `y`, `weights` and `groups` must name columns. What is left out is warned of.
     """
     if is_in_memory(X):
-        batch = as_batch(X, y, weights, schema)
+        batch = as_batch(X, y, weights, schema, groups=groups)
         warn(batch.reading_notes)
         return batch
     if is_path(X):
         from gausskit.io.file_columns import to_learn, to_score
 
-        files = open_files(X, y, weights, schema)
+        files = open_files(X, y, weights, groups, schema)
         return Announced(to_learn(files) if schema is None else to_score(files, schema))
-    table = lazy_table(X, y, weights, EVERYTHING)
+    table = lazy_table(X, y, weights, groups, EVERYTHING)
     if schema is not None:
         return Announced(RowsToScore.of(table, schema))
     if is_instance(X, "dask.array", "Array"):
         return table
-    return Announced(RowsToLearn.of(table, Choices(index_roles(X, keep=(y, weights)))))
+    return Announced(RowsToLearn.of(table, Choices(index_roles(X, keep=(y, weights, groups)))))
 
 
 @dataclass(frozen=True)
@@ -79,27 +81,27 @@ def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> A
     return np.concatenate(as_source(X, schema=schema).reduce(lambda batch: [score(batch.rows)], chained))
 
 
-def lazy_table(X: Any, y: Any, weights: Any, selection: Selection) -> Table:
+def lazy_table(X: Any, y: Any, weights: Any, groups: Any, selection: Selection) -> Table:
     """A Dask collection or a polars lazy frame."""
     if is_dask(X):
         from gausskit.io.cluster import DaskSource
 
-        return DaskSource(X, y, weights, selection)
-    _require_names(y, weights)
-    return LazyFrameSource(X, y, weights, selection)
+        return DaskSource(X, y, weights, groups, selection)
+    _require_names(y, weights, groups)
+    return LazyFrameSource(X, y, weights, groups, selection)
 
 
-def open_files(X: Any, y: Any, weights: Any, schema: Schema | None) -> "FileSource":
+def open_files(X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None) -> "FileSource":
     from gausskit.io.files import FileSource
     from gausskit.io.tables import ReadOptions, TableFiles
 
-    _require_names(y, weights)
-    options = ReadOptions(sought=(y, weights, *((schema and schema.names) or ())))
-    return FileSource.of(TableFiles(X if isinstance(X, list | tuple) else [X], options), y, weights)
+    _require_names(y, weights, groups)
+    options = ReadOptions(sought=(y, weights, groups or None, *((schema and schema.names) or ())))
+    return FileSource.of(TableFiles(X if isinstance(X, list | tuple) else [X], options), y, weights, groups)
 
 
 def _require_names(*parts: Any) -> None:
-    if not all(part is None or isinstance(part, str) for part in parts):
+    if not all(part is None or part is False or isinstance(part, str) for part in parts):
         raise ValueError(
-            "When X is a file or a lazy frame, y and sample_weight must be names of its columns."
+            "When X is a file or a lazy frame, y, sample_weight and groups must be names of its columns."
         )

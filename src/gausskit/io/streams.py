@@ -38,26 +38,28 @@ class Stream(Table):
 
 @dataclass(frozen=True)
 class LazyFrameSource(Stream):
-    """A polars LazyFrame; `y` and `weights` name its columns."""
+    """A polars LazyFrame; `y`, `weights` and any `groups` name its columns."""
 
     frame: Any
     y: str | None
     weights: str | None
+    groups: Any
     selection: Selection
 
     def selecting(self, selection: Selection) -> "LazyFrameSource":
         return replace(self, selection=selection)
 
     def glance(self, summarise: Summarise[Summary]) -> Summary:
-        return summarise(
-            read_batch(self.frame.head(HEAD_ROWS).collect(), self.y, self.weights, self.selection)
-        )
+        return summarise(self._read(self.frame.head(HEAD_ROWS).collect()))
 
     def batches(self) -> Iterator[Batch]:
         size = max(1, _CELLS_IN_A_CHUNK // len(self.frame.collect_schema()))
         first_row = 0
         for part in self.frame.collect_batches(chunk_size=size):
-            yield read_batch(part, self.y, self.weights, self.selection, first_row)
+            yield self._read(part, first_row)
             first_row += len(part)
         if first_row == 0:
-            yield read_batch(self.frame.clear().collect(), self.y, self.weights, self.selection)
+            yield self._read(self.frame.clear().collect())
+
+    def _read(self, part: Any, first_row: int = 0) -> Batch:
+        return read_batch(part, self.y, self.weights, self.selection, first_row, self.groups)

@@ -38,6 +38,12 @@ def slices(length: int, step: int) -> list[slice]:
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
+def spread_out(length: int, most: int) -> Indices:
+    """At most so many positions, from all through `range(length)`."""
+    count = min(length, most)
+    return np.arange(count) * length // max(count, 1)
+
+
 def deal(items: list[Item], most: int) -> list[list[Item]]:
     """The items in order, in at most `most` lists of about equal length."""
     return [items[part] for part in slices(len(items), math.ceil(len(items) / most))]

@@ -1,7 +1,7 @@
 """Mahalanobis distances from K means, for rows that may have missing cells."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -90,12 +90,12 @@ class Ellipsoids:
         log_dets[:, dimensions == 0] = 0
         return Measures(np.where(np.isnan(distances), np.inf, distances), log_dets, dimensions)
 
-    def deviations(self, values: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """For each class, x - m_k with its missing cells at their conditional means, and the log dets."""
+    def deviations(self, values: Floats, classes: Sequence[int] = ()) -> Iterator[tuple[Floats, Floats]]:
+        """For each class, or these, x - m_k with its gaps at their conditional means, and the log dets."""
         missing = np.isnan(values)
         gaps = list(find_gaps(missing))
-        for k, mean in enumerate(self.means):
-            z = np.where(missing, 0, values - mean)
+        for k in classes or range(len(self.means)):
+            z = np.where(missing, 0, values - self.means[k])
             log_dets, _ = self.factor.fill(z, gaps, self.factor.slot(k))
             yield z, log_dets
 

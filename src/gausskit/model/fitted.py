@@ -14,25 +14,11 @@ from gausskit.model.canonical import CanonicalAxes
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.classifier import BayesClassifier
 from gausskit.model.discriminant import Discriminant
+from gausskit.model.estimate import ErrorEstimate
 from gausskit.model.recipe import TARGETS, Recipe
 from gausskit.model.thin_columns import thin_column_notes
 from gausskit.model.typicality import Typicality
 from gausskit.types import Floats, Labels
-
-
-@dataclass(frozen=True)
-class ErrorEstimate:
-    """How often the model will be wrong, judged on `n_rows` that were each held out."""
-
-    error: float
-    """The expected error rate on new rows: `held_out_error` plus the optimism of having chosen."""
-    held_out_error: float
-    standard_error: float
-    n_rows: int
-
-    @property
-    def optimism(self) -> float:
-        return self.error - self.held_out_error
 
 
 @dataclass(frozen=True)

@@ -103,8 +103,8 @@ def level_counts(moments: ClassMoments) -> Floats:
     return observed.counts * observed.means
 
 
-def without_lone_levels(moments: ClassMoments, values: Floats, removed: Floats) -> Floats:
-    """Rows as a fit without them would see them: a level that no other row has is a missing cell."""
+def without_lone_levels(moments: ClassMoments, values: Floats, removed: Floats | float = TINY) -> Floats:
+    """Rows as a fit without what is `removed` of them would see them: a level that it lacks is a gap."""
     if not (groups := indicator_groups(moments.names)):
         return values
     totals = level_counts(moments).sum(axis=0)

@@ -1,7 +1,7 @@
 """How each part of a `Fitted` is written and read. docs/model-file.md describes the result."""
 
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter, Scatter, WideScatter
 from gausskit.model.calibration import Calibration
 from gausskit.model.class_moments import ClassMoments
-from gausskit.model.fitted import ErrorEstimate, SearchRecord
+from gausskit.model.estimate import Basis, ErrorEstimate
+from gausskit.model.fitted import SearchRecord
 from gausskit.model.observed import Observed
 from gausskit.model.recipe import Recipe
 from gausskit.persist.container import FORMAT_VERSION, Contents
@@ -144,6 +145,12 @@ def _read_recipe(file: Contents) -> Recipe:
     return Recipe(**settings)
 
 
+def _estimate_from_json(entries: dict[str, Any]) -> ErrorEstimate:
+    basis = entries["basis"]
+    basis = Basis(**basis | {"column": _as_name(basis["column"]), "caveats": tuple(basis["caveats"])})
+    return replace(ErrorEstimate(**entries), interval=tuple(entries["interval"]), basis=basis)
+
+
 def _in_header(key: str, encode: Callable[[Any], Any], decode: Callable[[Any], Any]) -> Section:
     """A part that is one entry of the header, which is null if the part is absent."""
     return Section(
@@ -165,7 +172,7 @@ SECTIONS = {
     "features": Section(_write_features, _read_features),
     "moments": Section(_write_moments, _read_moments),
     "recipe": Section(_write_recipe, _read_recipe),
-    "estimate": _in_header("tuning", asdict, lambda entries: ErrorEstimate(**entries)),
+    "estimate": _in_header("tuning", asdict, _estimate_from_json),
     "search": _in_array("search", lambda record: record.table, SearchRecord),
     "calibration": _in_array("calibration", np.array, Calibration._make),
     "em_notes": _in_header("em_notes", list, tuple),

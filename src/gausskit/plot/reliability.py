@@ -10,7 +10,7 @@ from gausskit.io.targets import as_labels
 from gausskit.messages import listing
 from gausskit.plot import style
 from gausskit.types import Floats, Indices, Labels
-from gausskit.validation.scorecard import wilson_interval
+from gausskit.validation.intervals import wilson_interval
 
 _BINS = 10
 _NEARLY_CERTAIN = 0.99

@@ -56,7 +56,7 @@ def _data(analysis: Analysis) -> Iterator[Part]:
     if not sample.whole:
         yield (
             "The models are fitted to all rows. Error rates, plots, lists of rows, missing cells and tests "
-            f"of normality come from {len(sample.codes):,} of them, spread evenly through each class."
+            f"of normality come from {len(sample.codes):,} of them, drawn at random from each class."
         )
     counts = moments.counts[analysis.class_order]
     yield Table(
@@ -74,9 +74,9 @@ def _data(analysis: Analysis) -> Iterator[Part]:
 def _models(analysis: Analysis) -> Iterator[Part]:
     usable = analysis.models.usable
     yield (
-        "Each row is classified by a fit to all the others (leave-one-out). Log-loss judges the "
-        "probabilities: lower is better. The tuned model chose its settings on these rows, so its "
-        "error has been corrected upwards, and its log-loss is a little too low."
+        f"{_how_held_out(analysis)} Log-loss judges the probabilities: lower is better. The tuned model "
+        "chose its settings on these rows, so its error has been corrected upwards, and its log-loss is a "
+        "little too low."
     )
     best = analysis.models.recommended
     rows = best.rows
@@ -92,7 +92,7 @@ def _models(analysis: Analysis) -> Iterator[Part]:
         for note in found.fitted.model.notes
         if note not in analysis.model.notes
     ]
-    yield Table("Leave-one-out results", columns, notes)
+    yield Table("Held-out results", columns, notes)
     for kind, found in analysis.models.candidates.items():
         if isinstance(found, Unavailable):
             yield named(kind.heading, found)
@@ -103,10 +103,21 @@ def _models(analysis: Analysis) -> Iterator[Part]:
         yield picture("Tuning", "Lighter is better; the star is the choice.", draw)
 
 
+def _how_held_out(analysis: Analysis) -> str:
+    panel = analysis.models.panel
+    if panel.basis.unit == "row" and panel.is_closed_form:
+        return "Each row is classified by a fit to all the others (leave-one-out)."
+    unit = panel.basis.unit
+    said = f"There are {panel.basis.in_words()}. Each row is classified by a fit without its whole {unit}."
+    return (
+        said if panel.is_closed_form else f"{said} Several are held out at a time, evenly from the classes."
+    )
+
+
 def _confusion(analysis: Analysis) -> Iterator[Part]:
     best = analysis.models.recommended
     draw = partial(draw_confusion, best.card.classes, best.card.confusion, analysis.schema.label_order)
-    yield picture("Confusion matrix", f"Leave-one-out predictions of {best.kind.phrase}.", draw)
+    yield picture("Confusion matrix", f"Held-out predictions of {best.kind.phrase}.", draw)
     note = "Recall is the share of a class that is found; precision, of its predictions that are right."
     yield replace(by_class(best.card, analysis.schema.label_order), notes=[note])
 
@@ -118,6 +129,8 @@ def _variates(analysis: Analysis) -> Iterator[Part]:
     shape = "" if len(analysis.model.classes) == 2 else "Each ellipse holds about 90% of its class. "
     caption = f"{shape}One unit is one standard deviation within a class."
     yield picture("Canonical plot", caption, partial(plot.canonical, analysis.models.lda.fitted, drawn, None))
+    if analysis.basis.unit == "group":
+        yield findings.INDEPENDENCE
     yield named("Wilks' lambda and the canonical tables", _bare(analysis.wilks, keep_notes=True))
     if not isinstance(analysis.wilks, Unavailable):
         yield _bare(analysis.tested(stats.canonical))
@@ -173,7 +186,7 @@ def _assumptions(analysis: Analysis) -> Iterator[Part]:
 def _rows(analysis: Analysis, names_of: RowNaming | None) -> Iterator[Part]:
     best = analysis.models.recommended
     sample = analysis.sample
-    yield f"Rows of data count from 1. Each is left out of {best.kind.phrase} in turn."
+    yield f"Rows of data count from 1. Each is judged by {best.kind.phrase}, fitted without it."
 
     row_names = None if names_of is None else np.array(names_of(sample.positions), object)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gausskit.linalg.blocks import TINY
 from gausskit.messages import counted, distinct, percent, printable, word_list
+from gausskit.model.estimate import IN_COMMANDS, runs_in_words
 from gausskit.stats.analysis import Analysis, is_clear
 from gausskit.stats.separation import strongest_first
 from gausskit.validation.catalogue import QDA
@@ -41,6 +42,12 @@ _LEAKY = 0.002
 _BOX_LEVEL = 0.001
 """Box's test is so sensitive that it is customary to read it at this level."""
 
+_TOO_SMALL = (
+    "The tests of significance assume independent rows, so their p-values are too small, and variables may "
+    "seem to differ that do not."
+)
+INDEPENDENCE = f"The rows come in groups. {_TOO_SMALL} The error rates allow for the groups."
+
 
 def findings(analysis: Analysis) -> dict[str, list[str]]:
     return {
@@ -65,13 +72,21 @@ def _separation(analysis: Analysis) -> list[str]:
     grade = next(words for ceiling, words in _GRADES if best.error < ceiling * max(guessing, TINY))
     verdict = f"separate {grade}"
     if not beats_guessing:
-        differ = not isinstance(analysis.wilks, Unavailable) and analysis.wilks.pvalue < _PLAINLY_DIFFERENT
-        verdict = "differ, but overlap widely" if differ else "cannot be told apart better than by guessing"
+        wilks = analysis.wilks
+        differ = not isinstance(wilks, Unavailable) and wilks.pvalue < _PLAINLY_DIFFERENT
+        is_sure = differ and analysis.has_independent_rows
+        verdict = "differ, but overlap widely" if is_sure else "cannot be told apart better than by guessing"
+    basis = analysis.basis
+    new = "new rows" if basis.unit == "row" else f"the rows of new {basis.unit}s"
     said = [
         f"The {len(moments.classes)} classes {verdict}. Expect {best.kind.phrase} to misclassify "
-        f"{percent(best.error)} of new rows (95% interval {percent(low)} to {percent(high)}), against "
+        f"{percent(best.error)} of {new} (95% interval {percent(low)} to {percent(high)}), against "
         f"{percent(guessing)} for always naming the commonest class."
     ]
+    if basis.unit != "row":
+        said.append(f"That comes from holding out {basis.in_words()}.")
+    if (runs_error := analysis.models.runs_error) is not None:
+        said.append(runs_in_words(runs_error, best.error, IN_COMMANDS))
     swaps = np.triu(best.card.confusion + best.card.confusion.T, 1)
     if len(swaps) > 2 and swaps.max() > 1:
         pair = moments.classes[list(np.unravel_index(swaps.argmax(), swaps.shape))]
@@ -160,7 +175,12 @@ def _doubts(analysis: Analysis) -> list[str]:
         said.append(f"The separation could not be tested. {analysis.wilks.reason}")
     elif not isinstance(tests, Unavailable) and len(leaks := tests["variable"][tests["Wilks"] < _LEAKY]):
         said.append(f"The class all but fixes {some(leaks)}. Check that it does not leak the label.")
-    if analysis.repeated > _FEW_REPEATS:
+    said += analysis.basis.notes(IN_COMMANDS)
+    if analysis.basis.unit == "group":
+        said.append(INDEPENDENCE)
+    elif not analysis.models.panel.cases.are_rows:
+        said.append(f"Many rows are near copies of others. {_TOO_SMALL}")
+    elif analysis.repeated > _FEW_REPEATS:
         said.append(
             f"{percent(analysis.repeated)} of the rows repeat an earlier one. If those are not separate "
             "cases, the p-values are too small."

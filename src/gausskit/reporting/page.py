@@ -26,16 +26,17 @@ def report(
     path: str | os.PathLike[str] | None = None,
     *,
     sample_weight: Any = None,
+    groups: Any = None,
     title: str = "Discriminant analysis",
 ) -> "Report":
-    """A whole analysis of the classes in y, saved to `path` if given. X and y are as for `GDA.fit`.
+    """A whole analysis of the classes in y, saved to `path` if given. The data is as for `AutoGDA.fit`.
 
-    It compares LDA, QDA, naive Bayes and the tuned model by leave-one-out, draws and tests the canonical
+    It compares LDA, QDA, naive Bayes and the tuned model on held-out cases, draws and tests the canonical
     variates, checks the assumptions, and lists the rows that deserve a second look.
     """
     if y is None:
         raise ValueError("y is needed: the class of each row.")
-    source = as_source(X, y, sample_weight)
+    source = as_source(X, y, sample_weight, groups=groups)
     page = Report.of(Analysis.of(source), title, target_name(y), source.notes)
     if path is not None:
         page.save(path)

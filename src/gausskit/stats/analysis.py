@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy
 
 from gausskit.data.batch import Batch
 from gausskit.data.categories import is_indicator
@@ -18,6 +19,7 @@ from gausskit.features.indicators import numbers_alone
 from gausskit.fitting.method import Method
 from gausskit.linalg.scatter import ClassScatter, PooledScatter
 from gausskit.model.discriminant import Discriminant
+from gausskit.model.estimate import Basis
 from gausskit.model.levels import level_counts
 from gausskit.model.typicality import Typicality
 from gausskit.stats.box import box_m
@@ -29,7 +31,7 @@ from gausskit.stats.study import Study
 from gausskit.stats.table import Table, TestResult
 from gausskit.types import Floats, Indices, Mask
 from gausskit.validation.comparison import Comparison
-from gausskit.validation.leave_one_out import LeftOut, leave_one_out
+from gausskit.validation.holding_out import LeftOut, hold_out
 from gausskit.validation.unavailable import Unavailable, attempt
 
 Value = TypeVar("Value")
@@ -45,6 +47,9 @@ _MOST_CLASSES = 200
 
 _COUNT_DECIMALS = 6
 """A count that comes from a mean is whole but for rounding."""
+
+_NEARLY_ALL = 0.95
+"""With this many cases for each row, a p-value is hardly changed."""
 
 _FAMILY_LEVEL = 0.05
 """The chance of any false finding among a set of tests, by Bonferroni's rule."""
@@ -80,12 +85,21 @@ class Analysis:
             source = source.typed(typing)
         source = drawn.batch() if drawn.whole else source
         models = Comparison.of(source, drawn)
-        repeated = 1 - len(models.sample.codes) / len(drawn.codes)
+        repeated = 1 - len(models.panel.sample.codes) / len(drawn.codes)
         return cls(source, models, repeated, attempt(lambda: Study.from_source(source, PooledScatter)))
 
     @property
     def sample(self) -> Sample:
-        return self.models.sample
+        return self.models.panel.sample
+
+    @property
+    def basis(self) -> Basis:
+        return self.models.panel.basis
+
+    @property
+    def has_independent_rows(self) -> bool:
+        """As the tests assume. A few copies do them no harm."""
+        return self.basis.n_cases >= _NEARLY_ALL * self.sample.weights.sum()
 
     @property
     def model(self) -> Discriminant:
@@ -178,12 +192,17 @@ class Analysis:
                 return np.ones(len(self.sample.codes))
             left_out = by_numbers
         model, measures = left_out
-        return Typicality.of(model).tail_areas(measures).max(axis=0)
+        typicality = Typicality.of(model)
+        p_values = typicality.tail_areas(measures).max(axis=0)
+        if self.basis.unit == "row":
+            return p_values
+        # F takes every row for a case, and so expects a new one to lie far nearer than it does.
+        return np.maximum(p_values, _beside_the_others(typicality.strangeness(measures)))
 
     def _left_out_by_numbers(self) -> LeftOut:
-        rows = numbers_alone(self.sample.batch())
-        model = Method(self.models.recommended.fitted.recipe).fit(rows).model
-        return leave_one_out(model, rows, np.minimum(rows.frequencies, self.sample.weights))
+        panel = self.models.panel.alone(numbers_alone(self.sample.kept).rows)
+        model = Method(self.models.recommended.fitted.recipe).fit(panel.sample.kept).model
+        return hold_out(model, panel)
 
     @property
     def atypical(self) -> Indices:
@@ -198,6 +217,13 @@ class Analysis:
         offsets = self.sample.values[rows][:, kept] - family.moments.means[self.sample.codes[rows]]
         distances = np.nan_to_num(offsets**2 / family.variances)
         return kept[np.where(np.isin(kept, self.numbers), distances, -1).argmax(axis=1)]
+
+
+def _beside_the_others(scores: Floats) -> Floats:
+    """Upper tail areas of normal scores, whose centre and spread come from their own quartiles."""
+    low, middle, high = np.nanquantile(np.where(np.isfinite(scores), scores, np.nan), [0.25, 0.5, 0.75])
+    spread = max((high - low) / (2 * scipy.special.ndtri(0.75)), 1)
+    return scipy.special.ndtr((middle - scores) / spread)
 
 
 def _sample(batch: Batch) -> Sample:

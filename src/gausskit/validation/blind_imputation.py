@@ -24,8 +24,8 @@ _RECIPE = Recipe(shrinkage="auto")
 """Shrunk, since rows are few wherever the leak matters."""
 
 
-def blindly_filled(batch: Batch, n_in_all: int) -> Batch | None:
-    """The rows with their gaps filled, or None if a fit to `n_in_all` rows is honest without that."""
+def blindly_filled(batch: Batch, n_in_all: float) -> Batch | None:
+    """The rows with their gaps filled, or None if a fit to `n_in_all` independent rows has no need."""
     n_rows, n_features = batch.rows.shape
     if n_features < _LEAST_LEAK * n_in_all:
         return None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gausskit.data.sample import sample_capacity
-from gausskit.linalg.scatter import ClassScatter, PooledScatter, Storage
+from gausskit.linalg.scatter import ClassScatter, PooledScatter, Scatter, Storage
 from gausskit.types import Floats
 from gausskit.validation.grid import FEW_SHARES, SHARES
 
@@ -33,6 +33,19 @@ _MOST_SCORES = 2**19
 _MOST_ROTATED_CELLS = 2**26
 """Rows times classes times a matrix's side, which is what measuring them costs for each share."""
 
+_MOST_FOLDED_MEASURES = 2**23
+"""Rows times classes times settings. Folds measure the whole grid at once, into two arrays of 64 MB."""
+
+FOLDS_FOR_A_SEARCH = 10
+FOLDS_FOR_A_MODEL = 50
+"""A fit to nine tenths of the cases chooses much as one to all. A single model can afford to be closer."""
+
+LEAST_FOLDS = 5
+"""With fewer, each fit would lack so many cases that its error would be well above the model's."""
+
+_MOST_FOLD_WORK = 2**32
+"""Multiplications for the factors of all the folds of one model."""
+
 
 def sampled_rows(n_features: int) -> int:
     """How many rows a pass keeps for the search."""
@@ -58,3 +71,14 @@ def held_out_rows(n_classes: int, side: int) -> int:
     usual = max(_USUAL_SCORES // n_classes, _USUAL_LEAST_ROWS)
     affordable = min(_MOST_ROTATED_CELLS // (n_classes * side), _MOST_SCORES // n_classes)
     return max(_LEAST_ROWS, min(usual, affordable))
+
+
+def folded_rows(n_classes: int, n_settings: int) -> int:
+    """A further bound on those rows, where cases are held out in folds."""
+    return max(_LEAST_ROWS, _MOST_FOLDED_MEASURES // (n_classes * n_settings))
+
+
+def folds(scatter: Scatter, most: int) -> int:
+    """How many folds can be afforded, each with its own factors."""
+    work = scatter.values.size * scatter.greatest_rank * (scatter.is_square or scatter.is_wide)
+    return max(LEAST_FOLDS, min(most, _MOST_FOLD_WORK // max(work, 1)))

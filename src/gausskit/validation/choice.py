@@ -11,12 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gausskit.model.calibration import Calibration
+from gausskit.model.decision import Evidence
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
-from gausskit.model.fitted import ErrorEstimate, SearchRecord
+from gausskit.model.estimate import ErrorEstimate
+from gausskit.model.fitted import SearchRecord
 from gausskit.model.recipe import TARGETS, Recipe
 from gausskit.types import Floats, Mask
 from gausskit.validation.grid import HEAVINESS, SHRINKAGES, Setting, rounded, tails_of
+from gausskit.validation.intervals import standard_error
+from gausskit.validation.jury import Jury
 from gausskit.validation.search import Search
 from gausskit.validation.temperature import Tempered
 
@@ -49,15 +53,12 @@ _PLAIN_STEPS = 12
 _OFFSET_DECIMALS = 3
 """A thousandth of a unit of log-odds changes nothing, and the value can be read and typed."""
 
-_PSEUDO_ERRORS = 0.5
-"""Jeffreys's prior, which gives an error of 0 a standard error above 0."""
-
 
 class Choice(NamedTuple):
     recipe: Recipe
     estimate: ErrorEstimate
     record: SearchRecord
-    calibration: Calibration
+    calibration: Calibration | None
 
 
 class _Scored(NamedTuple):
@@ -76,7 +77,7 @@ def choose(search: Search, base: Recipe, final: bool) -> Choice:
     losses = _loss(grid)
     totals = np.nan_to_num(losses @ weights, nan=np.inf)
     totals = totals.reshape(len(TARGETS), len(search.shares), len(SHRINKAGES), len(HEAVINESS))
-    if _sharing_is_as_good(totals, losses, weights):
+    if _sharing_is_as_good(totals, losses, search.jury):
         totals[:, :-1] = np.inf
     surprise = totals / _NEAR + _prior_surprise(search)[:, None]
     nearness = np.exp(surprise.min() - surprise)
@@ -89,11 +90,11 @@ def choose(search: Search, base: Recipe, final: bool) -> Choice:
 
     recipe = _recipe(search, chosen, base)
     model = Discriminant.build(search.moments, recipe, final, screening=search.screening)
-    error = search.error_rate(model.rule, chosen.log_likelihoods[0])
-    optimism = _optimism(nearness.ravel(), losses, grid.wrong, weights)
+    evidence = Evidence(chosen.log_likelihoods[0].copy(), search.trial.seen)
+    optimism = _optimism(nearness.ravel(), losses, grid.wrong, search.jury)
     return Choice(
         recipe,
-        _estimate(error, optimism, weights),
+        search.jury.estimate(model, model.rule.posteriors(evidence).T, optimism),
         _record(search, grid, nearness.ravel()),
         search.calibration(model, chosen.measures),
     )
@@ -106,18 +107,18 @@ def _loss(found: Tempered) -> Floats:
 def _prior_surprise(search: Search) -> Floats:
     """-log prior of each shrinkage, which leans to d / (d + N)."""
     n_columns = len(search.screening.kept)
-    expected = n_columns / (n_columns + search.moments.sizes.sum())
+    expected = n_columns / (n_columns + search.jury.n_independent)
     return _SHRINKAGE_PRIOR_PRECISION * expected * (SHRINKAGES - expected) ** 2
 
 
-def _sharing_is_as_good(totals: Floats, losses: Floats, weights: Floats) -> bool:
+def _sharing_is_as_good(totals: Floats, losses: Floats, jury: Jury) -> bool:
     """Whether a shared covariance, which predicts far faster, is within a standard error of the best."""
     shared = np.full_like(totals, np.inf)
     shared[:, -1] = totals[:, -1]
     excess = losses[shared.argmin()] - losses[totals.argmin()]
-    gain = excess @ weights
-    standard_error = np.sqrt((excess - gain / weights.sum()) ** 2 @ weights)
-    return bool(gain <= _NO_GAIN + standard_error)
+    weights = jury.weights
+    by_chance = weights.sum() * standard_error(excess, weights, jury.cases)
+    return bool(excess @ weights <= _NO_GAIN + by_chance)
 
 
 def _centre(mass: Any, shares: Floats) -> Setting:
@@ -133,7 +134,7 @@ def _centre(mass: Any, shares: Floats) -> Setting:
 
 
 def _score(search: Search, setting: Setting) -> _Scored:
-    measures = search.measure(search.spectra(setting.target, setting.share), np.array([setting.shrinkage]))
+    measures = search.measure(setting)
     log_likelihoods = search.log_likelihoods(measures, np.array([setting.heaviness]))
     shifted = search.trial.temper(log_likelihoods, _SHIFTED_STEPS, shifted=True)
     return _Scored(setting, measures, log_likelihoods, shifted)
@@ -160,22 +161,16 @@ def _recipe(search: Search, chosen: _Scored, base: Recipe) -> Recipe:
     )
 
 
-def _optimism(nearness: Floats, losses: Floats, wrong: Mask, weights: Floats) -> float:
-    """How much the error rises when each row has no say in the weights of the settings that judge it."""
+def _optimism(nearness: Floats, losses: Floats, wrong: Mask, jury: Jury) -> float:
+    """How much the error rises when each case has no say in the weights of the settings that judge it."""
     near = nearness > _NO_SAY
     nearness = nearness[near]
-    wrong = wrong[near]
-    without = nearness[:, None] * np.exp((losses[near] * np.minimum(weights, 1) / _NEAR).astype(float))
-    rise = (without * wrong).sum(axis=0) / without.sum(axis=0) - nearness @ wrong
-    return float(rise @ weights / weights.sum())
-
-
-def _estimate(held_out_error: float, optimism: float, weights: Floats) -> ErrorEstimate:
-    error = float(np.clip(held_out_error + optimism, held_out_error, 1))
-    n_rows = weights.sum()
-    smoothed = (error * n_rows + _PSEUDO_ERRORS) / (n_rows + 2 * _PSEUDO_ERRORS)
-    standard_error = float(np.sqrt(smoothed * (1 - smoothed) / n_rows))
-    return ErrorEstimate(error, held_out_error, standard_error, len(weights))
+    cases = jury.cases
+    mistakes = cases.totals(wrong[near] * jury.weights)
+    own_say = cases.totals(losses[near] * cases.removed(jury.weights)) / _NEAR
+    without = nearness[:, None] * np.exp(own_say - own_say.max(axis=0))
+    rise = (without * mistakes).sum(axis=0) / without.sum(axis=0) - nearness @ mistakes
+    return float(rise.sum() / jury.weights.sum())
 
 
 def _record(search: Search, grid: Tempered, nearness: Floats) -> SearchRecord:

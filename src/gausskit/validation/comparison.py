@@ -1,20 +1,20 @@
-"""Comparing the named models by leave-one-out, and recommending one."""
+"""Comparing the named models on held-out cases, and recommending one."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-import numpy as np
-
 from gausskit.data.batch import Batch
 from gausskit.data.sample import Sample
 from gausskit.data.source import Source
-from gausskit.fitting.method import Method
 from gausskit.model.fitted import Fitted
 from gausskit.types import Floats, Indices
 from gausskit.validation.catalogue import KINDS, LDA, ModelKind
-from gausskit.validation.duplicates import without_duplicates
-from gausskit.validation.leave_one_out import LeftOut, leave_one_out
-from gausskit.validation.scorecard import Scorecard, log_losses, wilson_interval
+from gausskit.validation.holding_out import LeftOut, hold_out
+from gausskit.validation.intervals import standard_error
+from gausskit.validation.judging import error_on
+from gausskit.validation.jury import Jury
+from gausskit.validation.panel import Panel
+from gausskit.validation.scorecard import Scorecard, log_losses
 from gausskit.validation.unavailable import Unavailable, attempt
 
 _LOG_LOSS_STANDARD_ERRORS = 2
@@ -27,14 +27,13 @@ _LOG_LOSS_MARGIN = 0.01
 
 @dataclass(frozen=True)
 class Candidate:
-    """A model, judged on rows that are each left out of its fit in turn."""
+    """A model, judged on rows whose cases are each held out of its fit."""
 
     kind: ModelKind
     fitted: Fitted
     rows: Batch
+    jury: Jury
     left_out: LeftOut
-    effective_rows: float
-    """How many rows an average over `rows` is worth."""
 
     @cached_property
     def posteriors(self) -> Floats:
@@ -51,14 +50,14 @@ class Candidate:
 
     @property
     def error(self) -> float:
-        """The leave-one-out error, plus any optimism from having been tuned on the same rows."""
+        """The held-out error, plus any optimism from having been tuned on the same rows."""
         estimate = self.fitted.estimate
         return min(1, self.card.error + (estimate.optimism if estimate else 0))
 
     @property
     def interval(self) -> tuple[float, float]:
-        low, high = wilson_interval(self.error, self.effective_rows)
-        return float(low), float(high)
+        precision = self.jury.precision(self.fitted.model, self.mistakes, self.rows.frequencies, self.error)
+        return precision.interval(self.error)
 
     @property
     def mistakes(self) -> Floats:
@@ -70,8 +69,7 @@ class Candidate:
 
     def standard_error(self, values: Floats) -> float:
         """Of the mean of a value for each row."""
-        average = partial(np.average, weights=self.rows.frequencies)
-        return float(np.sqrt(average((values - average(values)) ** 2) / self.effective_rows))
+        return standard_error(values, self.rows.frequencies, self.jury.cases)
 
     def errs_like(self, other: "Candidate") -> bool:
         """Whether the error is within a paired standard error of the other's, or lower."""
@@ -86,30 +84,27 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Every kind of model, fitted to all the rows and judged on the distinct ones of a `sample`."""
+    """Every kind of model, fitted to all the rows and judged on a `panel` of them."""
 
-    sample: Sample
+    panel: Panel
     candidates: dict[ModelKind, Candidate | Unavailable]
 
     @classmethod
     def of(cls, source: Source, drawn: Sample) -> "Comparison":
-        sample, copies, needs_own_fit = without_duplicates(drawn)
-        rows = sample.batch()
-        copies = np.maximum(copies, 1)
-        # Kish's count, since uneven weights waste some rows.
-        effective_rows = rows.frequencies.sum() ** 2 / (rows.frequencies**2 / copies).sum()
+        panel = Panel.of(drawn, source)
+        rows = panel.sample.batch()
 
         def candidate(kind: ModelKind) -> Candidate:
             fitted = kind.method.fit(source)
-            judged = Method(fitted.recipe, fitted.features).fit(rows) if needs_own_fit else fitted
-            left_out = leave_one_out(judged.model, sample.kept, sample.weights / copies, sample.offered)
-            return Candidate(kind, fitted, rows, left_out, effective_rows)
+            return Candidate(
+                kind, fitted, rows, Jury.of(panel, fitted.moments), hold_out(fitted.model, panel)
+            )
 
         # Whatever stops LDA is a fault in the data, and stops the comparison.
         candidates = {
             kind: candidate(kind) if kind is LDA else attempt(partial(candidate, kind)) for kind in KINDS
         }
-        return cls(sample, candidates)
+        return cls(panel, candidates)
 
     @property
     def usable(self) -> list[Candidate]:
@@ -129,3 +124,9 @@ class Comparison:
             found for found in self.usable if found.errs_like(least_error) and found.loses_like(least_loss)
         )
         return next(as_good, least_loss)
+
+    @cached_property
+    def runs_error(self) -> float | None:
+        """That of the recommended model, if neighbouring rows are far more alike than chance."""
+        runs = self.panel.in_runs()
+        return None if runs is None else error_on(runs, self.recommended.fitted.model)

@@ -23,6 +23,13 @@ _DIGITS = 3
 """As good as any more, and a value that can be read and typed."""
 
 
+class Shape(NamedTuple):
+    """What an eigendecomposition depends on. One serves every shrinkage and tail."""
+
+    target: Target
+    share: float
+
+
 class Setting(NamedTuple):
     """A point on the grid, or between its points."""
 
@@ -30,6 +37,10 @@ class Setting(NamedTuple):
     share: float
     shrinkage: float
     heaviness: float
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.target, self.share)
 
 
 def pooling_of(share: float, n_classes: int) -> Floats:

@@ -1,24 +1,20 @@
-"""Leave-one-out posteriors for one model: in closed form, with a refit where a row is indispensable."""
+"""Leave-one-out for one model: in closed form, with a refit where a row is indispensable."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.fitting.method import Method
 from gausskit.fitting.tally import estimate_moments
 from gausskit.linalg.blocks import BLOCK_CELLS, slices
 from gausskit.linalg.threads import parallel_map
 from gausskit.model.covariance import Spectra
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
-from gausskit.model.levels import LevelPlan, without_lone_levels
-from gausskit.model.regularisation import regularise
-from gausskit.model.screening import screen_columns
+from gausskit.model.levels import without_lone_levels
 from gausskit.types import Floats
-from gausskit.validation.blind_imputation import blindly_filled
 from gausskit.validation.downdate import HeldOut
+from gausskit.validation.new_rows import measure_afresh
 from gausskit.validation.shared_parts import independent_parts
 
 _TOLERABLE_BIAS = 0.3
@@ -31,34 +27,12 @@ _MOST_WIDE_BLOCK_ROWS = 1024
 """Wide blocks have as many rows as columns, to repay their rotations, but no more than this."""
 
 
-class LeftOut(NamedTuple):
-    """Each row's (K, N) distances and log dets under `model` fitted without it."""
-
-    model: Discriminant
-    measures: Measures
-
-    @property
-    def posteriors(self) -> Floats:
-        """(N, K)."""
-        with np.errstate(all="ignore"):
-            return self.model.rule.posteriors(self.model.densities.evidence(self.measures)).T
-
-
-def leave_one_out(
-    model: Discriminant, batch: Batch, removed: Floats | None = None, n_in_all: int = 0
-) -> LeftOut:
-    """Leave out in turn some of the rows behind a fit: all of each one's weight, or what is `removed`."""
-    batch = model.features.apply(batch)
-    if (filled := blindly_filled(batch, n_in_all or batch.rows.shape[0])) is not None:
-        # Filled cells would hide which levels a class lacks.
-        moments = Method(model.recipe).fit(filled).moments
-        model = Discriminant.build(moments, model.recipe, levels=LevelPlan.of(model.moments, model.recipe))
-        batch = filled
-    removed = batch.frequencies if removed is None else removed
+def leave_rows_out(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
+    """Leave out in turn what is `removed` of each of some rows behind a fit. They are its features."""
     if model.screening.sharing is None:
-        return LeftOut(model, _measure(model, batch, removed))
+        return _measure(model, batch, removed)
     parts = [_measure(part, rows, removed) for part, rows in independent_parts(model, batch, removed)]
-    return LeftOut(model, Measures._make(sum(each) for each in zip(*parts, strict=True)))
+    return Measures._make(sum(each) for each in zip(*parts, strict=True))
 
 
 def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
@@ -66,7 +40,7 @@ def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
     family = model.screening.family
     shrinkage = model.covariances.shrinkage
     spectra = Spectra(family, model.covariances.pooling, model.recipe.target if shrinkage else None)
-    positions = model.classes.searchsorted(batch.classes).clip(max=len(model.classes) - 1)
+    codes = batch.codes_among(model.classes)
     moving_target = _target_misleads(model)
     distances = np.empty((len(model.classes), n_rows))
     log_dets = np.empty_like(distances)
@@ -75,8 +49,7 @@ def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
     def measure(span: slice) -> None:
         values = without_lone_levels(model.moments, batch.rows.view(span), removed[span])
         values = values[:, model.screening.kept]
-        codes = positions[batch.codes[span]]
-        held = HeldOut(family, values, codes, removed[span], model.ellipsoids, moving_target)
+        held = HeldOut(family, values, codes[span], removed[span], model.ellipsoids, moving_target)
         found = held.measure(spectra, np.array([shrinkage]), exact=True)
         distances[:, span], log_dets[:, span], dimensions[span] = found
 
@@ -100,18 +73,8 @@ def _target_misleads(model: Discriminant) -> bool:
 def _refit(model: Discriminant, batch: Batch, removed: Floats, row: int) -> Measures:
     """For a row that alone holds up some direction: without it, the policy for singular data applies."""
     others = replace(batch, weights=batch.frequencies - removed * (np.arange(len(removed)) == row))
-    distances = np.zeros((len(model.classes), 1))
-    log_dets = np.zeros_like(distances)
     try:
         moments, _ = estimate_moments(others, model.recipe)
-        screening = screen_columns(moments, model.recipe.unbiased, LevelPlan.of(moments, model.recipe))
     except ValueError:
-        return Measures(distances, log_dets, 0)  # the other rows have no spread, which leaves only the priors
-    ellipsoids = screening.ellipsoids(regularise(screening, model.recipe).factor)
-    values = without_lone_levels(model.moments, others.rows.take(np.array([row])), removed[row, None])
-    found = ellipsoids.measure_carefully(values[:, screening.kept])
-    present = model.classes.searchsorted(moments.classes)
-    distances[:] = np.inf
-    distances[present] = found.distances
-    log_dets[present] = found.log_dets
-    return Measures(distances, log_dets, found.dimensions)
+        moments = model.moments.without_rows()
+    return measure_afresh(model, moments, others.rows.take(np.array([row])))

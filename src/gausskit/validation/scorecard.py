@@ -12,21 +12,10 @@ from gausskit.types import Floats, Indices, Labels
 LEAST_PROBABILITY = 1e-15
 """The log-loss stops here, so that one certain mistake does not make the mean infinite."""
 
-_Z_95 = 1.959963984540054
-"""The normal quantile that leaves 2.5% in each tail."""
-
 
 def log_losses(posteriors: Floats, truth: Indices) -> Floats:
     """-log p(true class) for each row."""
     return -np.log(np.maximum(posteriors[np.arange(len(truth)), truth], LEAST_PROBABILITY))
-
-
-def wilson_interval(rate: Floats | float, n: Floats | float) -> tuple[Floats, Floats]:
-    """Wilson's 95% interval for a proportion of n trials."""
-    pull = _Z_95**2 / np.asarray(n)
-    centre = rate + pull / 2
-    reach = np.sqrt(pull * rate * (1 - rate) + (pull / 2) ** 2)
-    return np.maximum(centre - reach, 0) / (1 + pull), np.minimum((centre + reach) / (1 + pull), 1)
 
 
 @dataclass(frozen=True)

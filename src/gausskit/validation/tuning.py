@@ -1,10 +1,9 @@
-"""The method of fitting that chooses its own recipe, by leave-one-out."""
+"""The method of fitting that chooses its own recipe, on held-out cases."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from gausskit.data.batch import Batch
-from gausskit.data.sample import Sample
 from gausskit.data.source import Source
 from gausskit.fitting.method import Method
 from gausskit.fitting.tally import Tally
@@ -15,25 +14,21 @@ from gausskit.model.recipe import Recipe
 from gausskit.validation import budget
 from gausskit.validation.blind_imputation import blindly_filled
 from gausskit.validation.choice import choose
-from gausskit.validation.duplicates import without_duplicates
+from gausskit.validation.judging import Judging
+from gausskit.validation.panel import Panel
 from gausskit.validation.search import Search
 
 _PILOT_POOLING = 0.2
 """Between QDA and LDA, so that the filled cells favour neither."""
 
 
-class Tuning(Method):
-    """Of its recipe, only the priors and costs are kept. Its tally has a sample of rows to hold out."""
-
-    def tally_all(self, source: Source, storage: Storage, rows_before: int) -> Tally:
-        return super().tally_all(source.numbered(), storage, rows_before)
+class Tuning(Judging):
+    """Of its recipe, only the priors and costs are kept."""
 
     def tally(self, batch: Batch, storage: Storage, rows_before: int) -> Tally:
-        features = self.features.apply(batch)
-        n_rows, n_features = features.rows.shape
+        n_rows, n_features = self.features.over(batch.rows).shape
         storage = budget.storage(batch.n_classes_present, min(n_rows, n_features))
-        tally = Tally.of(batch, storage, self.features, rows_before)
-        return replace(tally, sample=Sample.of(features, budget.sampled_rows(n_features), rows_before))
+        return super().tally(batch, storage, rows_before)
 
     def merge(self, parts: Sequence[Tally]) -> Tally:
         tally = super().merge(parts)
@@ -43,8 +38,8 @@ class Tuning(Method):
             return replace(tally, moments=moments.reduced_to(PooledScatter))
         return tally
 
-    def conclude(self, tally: Tally, source: Source | None, final: bool = True) -> Fitted:
-        choice = choose(self._search(tally), self.recipe, final)
+    def judged(self, tally: Tally, source: Source | None, panel: Panel, final: bool) -> Fitted:
+        choice = choose(self._search(tally, panel), self.recipe, final)
         fitted = Method(choice.recipe, self.features).conclude(tally, source, final)
         return replace(fitted, estimate=choice.estimate, search=choice.record, calibration=choice.calibration)
 
@@ -55,19 +50,16 @@ class Tuning(Method):
         """Settings that were chosen already stay as they are."""
         return earlier.with_settings(priors=self.recipe.priors, costs=self.recipe.costs)
 
-    def _search(self, tally: Tally) -> Search:
-        """The search on the tally's sample, and on moments from which its rows can honestly be taken."""
-        assert tally.sample is not None
-        if not tally.sample.offered:
-            tally.moments.require_classes()  # with no rows, this raises the usual error
-        sample, copies, needs_own_fit = without_duplicates(tally.sample)
+    def _search(self, tally: Tally, panel: Panel) -> Search:
+        """The search on moments from which the panel's cases can honestly be taken."""
         levels = None
-        if tally.has_gaps and (filled := blindly_filled(sample.batch(), sample.offered)) is not None:
-            levels = LevelPlan.of_rows(sample.batch())  # filled cells would hide which levels a class lacks
-            sample = replace(sample.standing_alone(), kept=filled)
-            needs_own_fit = True
-        if needs_own_fit:
-            tally = Tally.of(sample.batch(), tally.moments.scatter.storage)
-        moments, _ = tally.settle(self.pilot_recipe(tally), None)
+        rows = panel.sample.batch()
+        if tally.has_gaps and (filled := blindly_filled(rows, panel.n_independent)) is not None:
+            levels = LevelPlan.of_rows(rows)  # filled cells would hide which levels a class lacks
+            panel = panel.alone(filled.rows)
+        if panel.stands_alone:
+            tally = Tally.of(panel.sample.batch(), tally.moments.scatter.storage)
+        pilot = self.pilot_recipe(tally)
+        moments, _ = tally.settle(pilot, None)
         moments.require_classes()
-        return Search(moments, sample, copies, levels)
+        return Search(moments, panel, pilot, levels)

@@ -76,6 +76,12 @@ def is_suspect_name(name: Any) -> bool:
     return isinstance(name, str) and bool(_suspect_names().fullmatch(name))
 
 
+def may_identify(name: Any, by_name_alone: bool = False) -> bool:
+    """Whether a column of this name may be an identifier. Some names show it only beside their values."""
+    pattern = _IDENTIFIER if by_name_alone else f"{_IDENTIFIER}|{_NUMBERED_CASE}|{_NUMBERED_PIECE}"
+    return isinstance(name, str) and bool(re.fullmatch(pattern, name))
+
+
 def role_of(name: Any, profile: Profile, may_count: bool = False) -> Role:
     """`may_count` marks a column that has no name to show that it is a counter."""
     name = name if isinstance(name, str) else ""

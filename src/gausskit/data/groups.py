@@ -1,0 +1,70 @@
+"""What says which rows came from one subject. The values stay as they were read until they are needed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gausskit.data.categories import tidied
+from gausskit.messages import plain
+from gausskit.types import Indices, Labels
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Rows that share a value, in any batch, are not independent."""
+
+    columns: Mapping[Any, Labels]
+    """A value for each row, under its column's name, or under None if it came from no column."""
+    are_declared: bool
+    """Whether the user gave the one column. Otherwise these are identifiers, which may not even repeat."""
+
+    def take(self, index: Indices) -> "Groups":
+        return replace(self, columns={name: values[index] for name, values in self.columns.items()})
+
+
+def require_all_or_none(parts: Sequence[Groups | None]) -> None:
+    if len({part is not None and part.are_declared for part in parts}) > 1:
+        raise ValueError("Some batches have groups and others do not. Give groups for all the rows, or none.")
+
+
+def join_groups(parts: Sequence[Groups | None]) -> Groups | None:
+    require_all_or_none(parts)
+    given = [part for part in parts if part is not None]
+    if len(given) < len(parts):
+        return None
+    if given[0].are_declared:
+        (name,) = given[0].columns
+        values = _joined([values for part in given for values in part.columns.values()])
+        return Groups({name: values}, are_declared=True)
+    shared = [name for name in given[0].columns if all(name in part.columns for part in given)]
+    return Groups({name: _joined([part.columns[name] for part in given]) for name in shared}, False)
+
+
+def _joined(parts: Sequence[Labels]) -> Labels:
+    """NumPy would round long integers that meet floats."""
+    are_alike = len({part.dtype for part in parts}) == 1
+    return np.concatenate(parts if are_alike else [part.astype(object) for part in parts])
+
+
+def name_groups(values: Labels) -> tuple[list[str], Indices]:
+    """The groups' names in sorted order, and each row's position among them, or -1 if it has none."""
+    if values.dtype.kind in "OT":
+        cells = values.tolist()
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        distinct = list(places)
+        codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+    else:
+        unique, codes = np.unique(values, return_inverse=True)
+        distinct = unique.tolist()
+    spellings = list(map(_spelled, distinct))
+    names = sorted(set(spellings) - {""})
+    positions = {name: position for position, name in enumerate(names)}
+    return names, np.array([positions.get(spelling, -1) for spelling in spellings], np.intp)[codes]
+
+
+def _spelled(value: Any) -> str:
+    """As text, so that a file's 7 is a frame's 7.0. pandas' NA is neither equal nor unequal to itself."""
+    value = plain(value)
+    return "" if value is None or (value == value) is not True else tidied(str(value))

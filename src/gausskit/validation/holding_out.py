@@ -1,0 +1,83 @@
+"""One model's posteriors for each row, from a fit without that row's case."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gausskit.data.batch import Batch
+from gausskit.features.feature_map import IDENTITY
+from gausskit.fitting.method import Method
+from gausskit.model.class_moments import ClassMoments
+from gausskit.model.discriminant import Discriminant
+from gausskit.model.ellipsoids import Measures
+from gausskit.model.levels import LevelPlan
+from gausskit.types import Floats, Indices
+from gausskit.validation import budget
+from gausskit.validation.blind_imputation import blindly_filled
+from gausskit.validation.cases import Cases
+from gausskit.validation.folds import Folds, FoldsInMemory, RefittedFolds
+from gausskit.validation.leave_one_out import leave_rows_out
+from gausskit.validation.new_rows import measure_afresh, no_evidence
+from gausskit.validation.panel import Panel
+
+_MOST_REFITS = 256
+"""Groups, where cells are missing. With more, each has so small a part in EM that subtraction comes close."""
+
+
+class LeftOut(NamedTuple):
+    """Each row's (K, N) distances and log dets under `model` fitted without its case."""
+
+    model: Discriminant
+    measures: Measures
+
+    @property
+    def posteriors(self) -> Floats:
+        """(N, K)."""
+        with np.errstate(all="ignore"):
+            return self.model.rule.posteriors(self.model.densities.evidence(self.measures)).T
+
+
+def leave_one_out(model: Discriminant, batch: Batch, groups: Cases | None = None) -> LeftOut:
+    """Leave out in turn each group of the rows behind a fit, or else each row with all its weight."""
+    batch = model.features.apply(batch)
+    model = replace(model, features=IDENTITY)
+    if groups is None:
+        if (filled := blindly_filled(batch, len(batch.codes))) is not None:
+            model = _refitted(model, filled)
+            batch = filled
+        return LeftOut(model, leave_rows_out(model, batch, batch.frequencies))
+    is_refitted = model.moments.had_gaps and groups.count <= _MOST_REFITS
+    kind = RefittedFolds if is_refitted else FoldsInMemory
+    return _by_fold(model, kind(model.moments, model.recipe, batch, groups, np.arange(len(groups.repeats))))
+
+
+def hold_out(model: Discriminant, panel: Panel, in_folds: bool = False) -> LeftOut:
+    """Hold out a panel of the model's features. A whole one can be put `in_folds` though it need not be."""
+    model = model if model.features is IDENTITY else replace(model, features=IDENTITY)
+    if (filled := blindly_filled(panel.sample.batch(), panel.n_independent)) is not None:
+        panel = panel.alone(filled.rows)
+    if panel.stands_alone:
+        model = _refitted(model, panel.sample.batch())
+    if panel.is_closed_form and not in_folds:
+        return LeftOut(model, leave_rows_out(model, panel.sample.kept, panel.removed))
+    moments = model.moments.reduced_to(model.recipe.storage)
+    return _by_fold(model, panel.folds(moments, model.recipe, budget.FOLDS_FOR_A_MODEL))
+
+
+def _refitted(model: Discriminant, batch: Batch) -> Discriminant:
+    """The model's own levels stay, since filled cells would hide which of them a class lacks."""
+    moments = Method(model.recipe).fit(batch).moments
+    return Discriminant.build(moments, model.recipe, False, levels=LevelPlan.of(model.moments, model.recipe))
+
+
+def _by_fold(model: Discriminant, folds: Folds) -> LeftOut:
+    distances, log_dets, dimensions = no_evidence((len(model.classes), len(folds.batch.codes)))
+
+    def measure(moments: ClassMoments, rows: Indices) -> None:
+        found = measure_afresh(model, moments, folds.batch.rows.take(rows))
+        distances[:, rows], log_dets[:, rows], dimensions[rows] = found
+
+    with np.errstate(all="ignore"):
+        folds.each(measure)
+    return LeftOut(model, Measures(distances, log_dets, dimensions))

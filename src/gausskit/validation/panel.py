@@ -1,0 +1,138 @@
+"""The rows that judge a model, and the cases that they are held out in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from gausskit.data.batch import Batch
+from gausskit.data.rows import Rows
+from gausskit.data.sample import Sample
+from gausskit.data.source import Source
+from gausskit.model.class_moments import ClassMoments
+from gausskit.model.estimate import Basis
+from gausskit.model.recipe import Recipe
+from gausskit.types import Floats, Indices, Labels
+from gausskit.validation import budget
+from gausskit.validation.cases import Cases
+from gausskit.validation.copies import distinct_rows
+from gausskit.validation.folds import Elsewhere, Folds, FoldsInMemory, FoldsOfASample, deal
+from gausskit.validation.grouping import Grouping
+from gausskit.validation.near_copies import NearCopies
+from gausskit.validation.patterns import fingerprints, with_classes
+from gausskit.validation.runs import Runs
+
+_LEAST_COPIES = 3
+_LEAST_COPIED_SHARE = 0.05
+"""A sample is taken to have copies outside it if it shows so many, and implies that this share are copies."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A sample of the features, in which identical rows of a class are joined unless there are groups."""
+
+    sample: Sample
+    cases: Cases
+    basis: Basis
+    source: Source | None
+    """All the rows, if they can be read again."""
+    cases_of: Callable[[Batch], Indices] | None = None
+    """As in `Elsewhere`. None if the cases have no rows outside the sample."""
+    stands_alone: bool = False
+    """Whether the rows must be held out of a fit to themselves, as they cannot be from the fit to all."""
+
+    @classmethod
+    def of(cls, drawn: Sample, source: Source | None) -> "Panel":
+        grouping = Grouping.among(drawn.kept)
+        if grouping is not None and not grouping.cases.are_rows:
+            panel = cls(drawn, grouping.measured_on(drawn.kept), grouping.basis(drawn.kept), source)
+            return panel._reaching(grouping.cases_of)
+
+        sample, repeats, n_copies = distinct_rows(drawn)
+        sampled_share = len(drawn.codes) / drawn.offered
+        near = NearCopies.among(sample.kept, sampled_share)
+        if near is not None and (sets := near.sets()) is not None:
+            cases = Cases.sharing(sets)
+            cases = replace(cases, repeats=np.where(np.bincount(cases.codes) > 1, 1, repeats[cases.firsts]))
+            panel = cls(sample, cases, Basis("case", cases.count), source)
+            return panel._reaching(partial(_near_a_row, near, cases))
+
+        cases = Cases(np.arange(len(repeats)), repeats)
+        panel = cls(sample, cases, Basis("case" if n_copies else "row", cases.count), source)
+        if n_copies < max(_LEAST_COPIES, _LEAST_COPIED_SHARE * sampled_share * len(drawn.codes)):
+            return panel
+        marks = with_classes(fingerprints(sample.kept), sample.codes)
+        return panel._reaching(partial(_equal_to_a_row, sample.classes, marks))
+
+    def _reaching(self, cases_of: Callable[[Batch], Indices]) -> "Panel":
+        """Given that the cases may have more rows than were sampled."""
+        if self.sample.whole:
+            return self
+        return self.alone() if self.source is None else replace(self, cases_of=cases_of)
+
+    def alone(self, rows: Rows | None = None) -> "Panel":
+        """The sampled rows as if they were all the data, perhaps with other cells."""
+        sample = self.sample.standing_alone()
+        if rows is not None:
+            sample = replace(sample, kept=sample.kept.with_rows(rows))
+        return replace(self, sample=sample, source=None, cases_of=None, stands_alone=True)
+
+    def in_runs(self) -> "Panel | None":
+        """The rows in runs, if no groups were given and neighbouring cases are far more alike than chance."""
+        # Where most rows coincide, the order of their first appearances says nothing of subjects.
+        if self.basis.unit == "group" or self.cases.count > 2 * len(self.cases.repeats):
+            return None
+        firsts = self.cases.firsts
+        if (runs := Runs.among(self.sample.select(firsts))) is None:
+            return None
+        of_case = runs.at(self.sample.positions[firsts], self.sample.codes[firsts])
+        present = np.unique(of_case)
+        source = self.source and self.source.numbered()
+        panel = replace(self, cases=Cases.sharing(of_case[self.cases.codes]), source=source)
+        return panel._reaching(partial(_in_a_run, runs, self.sample.classes, present))
+
+    @property
+    def is_closed_form(self) -> bool:
+        """Whether each case is one row here, and has no other."""
+        return self.cases.are_rows and self.cases_of is None
+
+    @property
+    def removed(self) -> Floats:
+        return self.cases.removed(self.sample.weights)
+
+    @cached_property
+    def n_independent(self) -> float:
+        """How many independent rows all the data is worth."""
+        n_rows = len(self.cases.codes)
+        if self.is_closed_form:
+            return self.cases.effective_rows(self.sample.weights) * self.sample.offered / n_rows
+        # Unlike the number of cases, the chance that two rows share one is the same in a sample.
+        sizes = np.bincount(self.cases.codes)
+        sharing = sizes @ (sizes - 1) / max(n_rows * (n_rows - 1), 1)
+        return float(1 / (self.cases.likeness * sharing + 1 / self.sample.offered))
+
+    def folds(self, moments: ClassMoments, recipe: Recipe, most: int) -> Folds:
+        """The cases in at most so many folds, to be taken from the moments of all the rows."""
+        of_case = deal(self.cases, self.sample.codes, budget.folds(moments.scatter, most))
+        if self.sample.whole:
+            return FoldsInMemory(moments, recipe, self.sample.kept, self.cases, of_case)
+        assert self.source is not None and self.cases_of is not None
+        elsewhere = Elsewhere(self.source, self.cases_of)
+        return FoldsOfASample(moments, recipe, self.sample.kept, self.cases, of_case, elsewhere)
+
+
+def _equal_to_a_row(classes: Labels, marks: Indices, batch: Batch) -> Indices:
+    wanted = with_classes(fingerprints(batch), batch.codes_among(classes))
+    order = marks.argsort()
+    rows = order.take(marks.searchsorted(wanted, sorter=order), mode="clip")
+    return np.where(marks[rows] == wanted, rows, -1)
+
+
+def _near_a_row(near: NearCopies, cases: Cases, batch: Batch) -> Indices:
+    return np.append(cases.codes, -1)[near.originals(batch.rows, batch.codes_among(near.batch.classes))]
+
+
+def _in_a_run(runs: Runs, classes: Labels, present: Indices, batch: Batch) -> Indices:
+    positions = batch.rows.first_row + np.arange(len(batch.codes))
+    return present.searchsorted(runs.at(positions, batch.codes_among(classes))).clip(max=len(present) - 1)
