@@ -40,12 +40,15 @@ def command_rows(times: int) -> Iterator[tuple[str, str, float, float]]:
         table.sink_parquet(Path(folder, "data.parquet"))
         gaps = pl.when(pl.col("column_1") < 1).then("column_0")
         table.with_columns(gaps).sink_parquet(Path(folder, "gaps.parquet"))
+        subjects = pl.int_range(pl.len()) // 50
+        table.with_columns(subject=subjects).sink_parquet(Path(folder, "groups.parquet"))
         for name, line in {
             "`describe`, CSV": "describe data.csv",
             "`fit --model qda`, CSV": "fit data.csv --target y --model qda -o m.gk",
             "`fit` with tuning, CSV": "fit data.csv --target y -o auto.gk",
             "`fit --model qda`, Parquet": "fit data.parquet --target y --model qda -o m.gk",
             "`fit --model lda`, Parquet with gaps": "fit gaps.parquet --target y --model lda -o lda.gk",
+            "`fit` with tuning, Parquet with groups": "fit groups.parquet --target y -o auto.gk",
             "`predict`, CSV": f"predict m.gk data.csv -o {os.devnull}",
             "`evaluate`, CSV": "evaluate m.gk data.csv",
             "`update`, CSV": "update m.gk data.csv",

@@ -11,12 +11,13 @@ import library_cases
 from analysis_cases import analysis, unrivalled
 from category_cases import categories
 from command_cases import commands
+from group_cases import groups
 from harness import Machine, best_time, duration, markdown, row_of, run
 
 GROUPS = {
     name: getattr(library_cases, name)
     for name in ("core", "shapes", "small", "containers", "gaussian", "methods")
-} | {"categories": categories, "analysis": analysis, "commands": commands}
+} | {"categories": categories, "groups": groups, "analysis": analysis, "commands": commands}
 CORE_TARGETS = {" fit,": 8, " predict_proba,": 5}
 HEAD = ["Work", "gausskit", "Fastest peer", "Ratio", "Target", "Share of limit"]
 

@@ -124,7 +124,7 @@ def test_no_mistakes_on_few_subjects_is_no_proof():
 
 
 def test_the_interval_covers_on_noise():
-    """Cases that are in each other's fits err together, which a binomial interval misses one time in seven."""
+    """Cases that are in each other's fits err together, which a binomial interval does not allow for."""
     covered = []
     for seed in range(150):
         X, y, _ = subjects(80, 1, 10, gap=0, seed=seed)

@@ -79,7 +79,7 @@ def too_many_levels(name: Any) -> ValueError:
 def tidied(spelling: str) -> str:
     """pandas writes the code 1 as 1.0 once its column has a gap."""
     text = spelling.strip()
-    return text.removesuffix(".0") if _WHOLE_WITH_POINT.fullmatch(text) else text
+    return text[:-2] if text.endswith(".0") and _WHOLE_WITH_POINT.fullmatch(text) else text
 
 
 def natural_order(level: str) -> tuple[Any, ...]:

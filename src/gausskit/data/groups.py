@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gausskit.data.categories import tidied
+from gausskit.data.labels import factorise
 from gausskit.messages import plain
 from gausskit.types import Indices, Labels
 
@@ -48,23 +49,26 @@ def _joined(parts: Sequence[Labels]) -> Labels:
     return np.concatenate(parts if are_alike else [part.astype(object) for part in parts])
 
 
-def name_groups(values: Labels) -> tuple[list[str], Indices]:
-    """The groups' names in sorted order, and each row's position among them, or -1 if it has none."""
+def group_names(values: Labels) -> list[str]:
+    """In sorted order. They are text, so that a file's 7 is a frame's 7.0."""
+    return sorted(set(map(_name, _distinct(values)[0])) - {""})
+
+
+def locate_groups(values: Labels, positions: Mapping[str, int]) -> Indices:
+    """The position of each row's group, given that of each name, or -1."""
+    distinct, codes = _distinct(values)
+    return np.array([positions.get(name, -1) for name in map(_name, distinct)], np.intp)[codes]
+
+
+def _distinct(values: Labels) -> tuple[list[Any], Indices]:
     if values.dtype.kind in "OT":
-        cells = values.tolist()
-        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-        distinct = list(places)
-        codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
-    else:
-        unique, codes = np.unique(values, return_inverse=True)
-        distinct = unique.tolist()
-    spellings = list(map(_spelled, distinct))
-    names = sorted(set(spellings) - {""})
-    positions = {name: position for position, name in enumerate(names)}
-    return names, np.array([positions.get(spelling, -1) for spelling in spellings], np.intp)[codes]
+        return factorise(values.tolist())
+    distinct, codes = np.unique(values, return_inverse=True)
+    return distinct.tolist(), codes
 
 
-def _spelled(value: Any) -> str:
-    """As text, so that a file's 7 is a frame's 7.0. pandas' NA is neither equal nor unequal to itself."""
-    value = plain(value)
-    return "" if value is None or (value == value) is not True else tidied(str(value))
+def _name(value: Any) -> str:
+    """Empty for a missing value. pandas' NA is neither equal nor unequal to itself."""
+    if type(value) is str:
+        return tidied(value)
+    return "" if value is None or (plain(value) == plain(value)) is not True else tidied(str(value))

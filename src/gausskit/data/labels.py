@@ -28,7 +28,7 @@ def encode(labels: Labels) -> tuple[Labels, Indices]:
     if kind == "b":
         return np.array([False, True]), labels.view(np.uint8)
     if kind in "OT":
-        return _encode_objects(labels.tolist())
+        return sort_classes(*factorise(labels.tolist()))
     if kind in "fmM":
         refuse_missing(np.isnan(labels))
     classes = np.unique(labels[:: 1 + len(labels) // _SAMPLED_LABELS])
@@ -52,10 +52,11 @@ def _encode_integers(labels: Labels) -> tuple[Labels, Indices]:
     return np.arange(low, high + 1, dtype=labels.dtype), codes
 
 
-def _encode_objects(labels: list[Any]) -> tuple[Labels, Indices]:
-    positions = {label: position for position, label in enumerate(dict.fromkeys(labels))}
-    codes = np.fromiter(map(positions.__getitem__, labels), np.min_scalar_type(len(positions)), len(labels))
-    return sort_classes(list(positions), codes)
+def factorise(values: list[Any]) -> tuple[list[Any], Indices]:
+    """The different values in the order that they come, and each value's position among them."""
+    positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
+    codes = np.fromiter(map(positions.__getitem__, values), np.min_scalar_type(len(positions)), len(values))
+    return list(positions), codes
 
 
 def sort_classes(distinct: Sequence[Any], codes: Indices) -> tuple[Labels, Indices]:

@@ -26,7 +26,7 @@ def distance_kernel(means: Floats, factor: Factor) -> Kernel:
         return _Expanded(means, np.broadcast_to(1 / factor.variances, means.shape))
     if isinstance(factor, DenseFactor) and len(factor.whiteners) == len(means):
         return TriangularDistances(means, factor.whiteners)
-    return _Whitened(means, factor) if factor.shared else _ClassByClass(means, factor)
+    return _Whitened(means, factor) if factor.shared else ClassByClass(means, factor)
 
 
 class _Expanded:
@@ -66,11 +66,12 @@ class _Whitened:
         return self.euclidean(self.factor.whiten(centred(block, self.centre)))
 
 
-class _ClassByClass:
+class ClassByClass:
     def __init__(self, means: Floats, factor: Factor) -> None:
         self.means = means
         self.factor = factor
 
     def __call__(self, block: Floats) -> Floats:
-        whitened = (self.factor.whiten(block - mean, k) for k, mean in enumerate(self.means))
+        factor = self.factor
+        whitened = (factor.whiten(block - mean, factor.slot(k)) for k, mean in enumerate(self.means))
         return np.array([squared_norms(u) for u in whitened])

@@ -10,7 +10,7 @@ import numpy as np
 
 from gausskit.data.blockwise import Block
 from gausskit.linalg.blocks import BLOCK_CELLS, slices, squared_norms
-from gausskit.linalg.distances import Kernel, distance_kernel
+from gausskit.linalg.distances import ClassByClass, Kernel, distance_kernel
 from gausskit.linalg.factor import DenseFactor, Factor
 from gausskit.linalg.gaps import find_gaps
 from gausskit.linalg.linear import LinearScores
@@ -79,6 +79,18 @@ class Ellipsoids:
         dimensions = np.full(len(block.values), float(len(self.columns)))
         distances[:, odd], log_dets[:, odd], dimensions[odd] = self.measure_carefully(block.values[odd])
         return Measures(distances, log_dets, dimensions)
+
+    def measure_once(self, values: Floats) -> Measures:
+        """Measure the only rows that these ellipsoids will see, which would not repay making a `kernel`."""
+        if len(self.means) >= _MANY_CLASSES and self.factor.shared:
+            distances = self.kernel(values)
+        else:
+            distances = ClassByClass(self.means, self.factor)(values)
+        return (
+            self.of_complete_rows(distances)
+            if math.isfinite(distances.sum())
+            else self.measure_carefully(values)
+        )
 
     def measure_carefully(self, values: Floats) -> Measures:
         """Measure with missing cells marginalised."""

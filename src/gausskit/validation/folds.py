@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from itertools import pairwise
 from operator import add
@@ -17,6 +17,7 @@ from gausskit.linalg.blocks import BLOCK_CELLS, slices
 from gausskit.linalg.threads import parallel_map
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
+from gausskit.model.levels import LevelPlan
 from gausskit.model.parameters import widen
 from gausskit.model.recipe import Recipe
 from gausskit.model.subtraction import Portion, without
@@ -38,15 +39,17 @@ def deal(cases: Cases, class_codes: Indices, most: int) -> Indices:
 
     Otherwise a row's own class would always be the one fitted to fewer cases, which gives its label away.
     """
-    class_sizes = np.bincount(class_codes)
-    rarest_first = class_sizes.argsort(kind="stable").argsort()[class_codes]
-    strata = np.full(len(cases.repeats), len(class_sizes))
-    np.minimum.at(strata, cases.codes, rarest_first)
-    sizes = np.bincount(strata)
-    n_folds = min(most, max(LEAST_FOLDS, sizes[sizes > 0].min()))
+    n_cases = cases.by_class(class_codes)
+    n_folds = int(n_cases.min(initial=most, where=n_cases >= LEAST_FOLDS))
+    # A case that has several classes goes with the rarest of them.
+    strata = np.full(len(cases.repeats), len(n_cases))
+    np.minimum.at(strata, cases.codes, n_cases.argsort(kind="stable").argsort()[class_codes])
     order = np.lexsort((-np.bincount(cases.codes), strata))
-    ranks = np.arange(len(order)) - strata[order].searchsorted(strata[order])
-    return (ranks % n_folds)[order.argsort()]
+    strata = strata[order]
+    turns = np.arange(len(order))
+    # A class that can fill every fold starts at the first. Smaller ones take turns, lest they all crowd it.
+    turns -= strata.searchsorted(strata) * (np.bincount(strata)[strata] >= n_folds)
+    return np.unique(turns % n_folds, return_inverse=True)[1][order.argsort()]
 
 
 class Elsewhere(NamedTuple):
@@ -66,6 +69,10 @@ class Folds(ABC):
     batch: Batch
     cases: Cases
     of_case: Indices
+    """The fold of each case, or -1 for one that is never held out."""
+
+    levels: LevelPlan | None = field(default=None, kw_only=True)
+    """Those of all the rows, if filled cells would hide which of them a class lacks."""
 
     @cached_property
     def members(self) -> list[Indices]:
@@ -81,6 +88,13 @@ class Folds(ABC):
             return work(self.moments_without(fold), self.members[fold])
 
         return parallel_map(one, range(len(self.members)), worthwhile=cells > _THREADED_CELLS)
+
+    def levels_of(self, rest: ClassMoments, recipe: Recipe | None = None) -> LevelPlan | None:
+        if self.levels is None:
+            return LevelPlan.of(rest, recipe) if len(rest.classes) else None
+        return replace(
+            self.levels, padding=self.levels.padding[self.moments.classes.searchsorted(rest.classes)]
+        )
 
     def moments_without(self, fold: int) -> ClassMoments:
         # Wide scatter is rows, which can be left out but not subtracted.
@@ -99,7 +113,10 @@ class Folds(ABC):
 
     def _refitted(self, fold: int) -> ClassMoments:
         others = self._others(fold)
-        return tally_of(others, self.moments.scatter.storage).settle(self.recipe, others)[0]
+        try:
+            return tally_of(others, self.moments.scatter.storage).settle(self.recipe, others)[0]
+        except ValueError:  # EM found no spread to go on
+            return self.moments.without_rows()
 
     @cached_property
     def _summing(self) -> "_Summing":
@@ -119,7 +136,7 @@ class FoldsInMemory(Folds):
         after = rest.scatter.diagonals
         if len(after) < len(before):
             before = before[self.moments.classes.searchsorted(rest.classes)]
-        if (after < _LEAST_REMAINDER * before).any():
+        if (after < _LEAST_REMAINDER * before).any() and not self.moments.had_gaps:
             return self._refitted(fold)
         return replace(rest, low=self._ranges[0][fold], high=self._ranges[1][fold])
 
@@ -135,7 +152,7 @@ class FoldsInMemory(Folds):
     def _ranges(self) -> tuple[Floats, Floats]:
         """The least and greatest value of each column without each fold."""
         weights = self.batch.frequencies
-        staying = np.flatnonzero(weights > self._removed)
+        staying = np.flatnonzero((weights > self._removed) | (self.of_case[self.cases.codes] < 0))
         lows = []
         highs = []
         for rows in *self.members, staying:
@@ -147,6 +164,9 @@ class FoldsInMemory(Folds):
 
 class RefittedFolds(FoldsInMemory):
     """Each fit starts afresh, which alone is exact where cells are missing."""
+
+    def _prepare(self) -> None:
+        pass
 
     def moments_without(self, fold: int) -> ClassMoments:
         return self._refitted(fold)

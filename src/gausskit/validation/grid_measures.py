@@ -10,7 +10,7 @@ from gausskit.model.class_moments import ClassMoments
 from gausskit.model.covariance import Spectra
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Ellipsoids, Measures
-from gausskit.model.levels import LevelPlan, without_lone_levels
+from gausskit.model.levels import without_lone_levels
 from gausskit.model.screening import Screening, screen_columns
 from gausskit.types import Floats, Indices
 from gausskit.validation.downdate import HeldOut
@@ -77,13 +77,11 @@ class ByRow(GridMeasures):
 class ByFold(GridMeasures):
     """Each fold's moments are made, used for every setting and dropped, so that few are held at a time."""
 
-    def __init__(self, folds: Folds, rows: Indices, levels: LevelPlan | None) -> None:
-        """Given `levels`, they stand for those of every fold, whose filled cells would hide them."""
+    def __init__(self, folds: Folds, rows: Indices) -> None:
         self.folds = folds
         self.n_rows = len(rows)
         self.places = np.full(len(folds.batch.codes), -1)
         self.places[rows] = np.arange(len(rows))
-        self.levels = LevelPlan.of(folds.moments) if levels is None and folds.moments.had_gaps else levels
 
     def measure(self, shapes: Sequence[Shape], shrinkages: Floats) -> list[Iterable[Measures]]:
         classes = self.folds.moments.classes
@@ -95,7 +93,7 @@ class ByFold(GridMeasures):
             members = members[self.places[members] >= 0]
             places = self.places[members]
             try:
-                screening = screen_columns(moments, unbiased=False, levels=self.levels)
+                screening = screen_columns(moments, unbiased=False, levels=self.folds.levels_of(moments))
             except ValueError:
                 return
             values = without_lone_levels(moments, self.folds.batch.rows.take(members))

@@ -1,12 +1,13 @@
 """Cases from groups: those that the user gave, or else the identifier that best explains the rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.data.groups import name_groups
+from gausskit.data.groups import group_names, locate_groups
 from gausskit.messages import counted, listing
 from gausskit.model.estimate import Basis
 from gausskit.types import Indices, Labels
@@ -19,10 +20,10 @@ _LEAST_ASSUMED_GROUPS = 3
 
 @dataclass(frozen=True)
 class Grouping:
-    """Case i is the group `names[i]`. Any later cases are single rows that had no group."""
+    """`names` gives each group's case. Any later cases are single rows that had no group."""
 
     column: Any
-    names: list[str]
+    names: Mapping[str, int]
     cases: Cases
 
     @classmethod
@@ -49,7 +50,8 @@ class Grouping:
 
     @classmethod
     def _of(cls, column: Any, values: Labels) -> "Grouping":
-        names, codes = name_groups(values)
+        names = {name: case for case, name in enumerate(group_names(values))}
+        codes = locate_groups(values, names)
         codes[codes < 0] = len(names) + np.arange(np.count_nonzero(codes < 0))
         return cls(column, names, Cases(codes, np.ones(codes.max() + 1)))
 
@@ -77,6 +79,4 @@ class Grouping:
     def cases_of(self, batch: Batch) -> Indices:
         """For each row of any batch, its case here, or -1."""
         assert batch.groups is not None
-        names, codes = name_groups(batch.groups.columns[self.column])
-        known = {name: case for case, name in enumerate(self.names)}
-        return np.array([*(known.get(name, -1) for name in names), -1], np.intp)[codes]
+        return locate_groups(batch.groups.columns[self.column], self.names)

@@ -12,11 +12,11 @@ from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
 from gausskit.model.levels import LevelPlan
-from gausskit.types import Floats, Indices
+from gausskit.types import Floats, Indices, Mask
 from gausskit.validation import budget
 from gausskit.validation.blind_imputation import blindly_filled
 from gausskit.validation.cases import Cases
-from gausskit.validation.folds import Folds, FoldsInMemory, RefittedFolds
+from gausskit.validation.folds import Elsewhere, Folds, FoldsInMemory, FoldsOfASample, RefittedFolds
 from gausskit.validation.leave_one_out import leave_rows_out
 from gausskit.validation.new_rows import measure_afresh, no_evidence
 from gausskit.validation.panel import Panel
@@ -42,27 +42,51 @@ def leave_one_out(model: Discriminant, batch: Batch, groups: Cases | None = None
     """Leave out in turn each group of the rows behind a fit, or else each row with all its weight."""
     batch = model.features.apply(batch)
     model = replace(model, features=IDENTITY)
-    if groups is None:
-        if (filled := blindly_filled(batch, len(batch.codes))) is not None:
-            model = _refitted(model, filled)
-            batch = filled
-        return LeftOut(model, leave_rows_out(model, batch, batch.frequencies))
-    is_refitted = model.moments.had_gaps and groups.count <= _MOST_REFITS
-    kind = RefittedFolds if is_refitted else FoldsInMemory
-    return _by_fold(model, kind(model.moments, model.recipe, batch, groups, np.arange(len(groups.repeats))))
+    if groups is not None:
+        is_refitted = model.moments.had_gaps and groups.count <= _MOST_REFITS
+        kind = RefittedFolds if is_refitted else FoldsInMemory
+        return _by_fold(
+            model, kind(model.moments, model.recipe, batch, groups, np.arange(len(groups.repeats)))
+        )
+    if (filled := blindly_filled(batch, len(batch.codes))) is not None:
+        model = _refitted(model, filled)
+        batch = filled
+    measures = leave_rows_out(model, batch, batch.frequencies)
+    if not (is_needed := _indispensable(measures)).any():
+        return LeftOut(model, measures)
+    rows = Cases.sharing(np.arange(len(is_needed)))
+    of_row = np.where(is_needed, is_needed.cumsum() - 1, -1)
+    return _by_fold(model, RefittedFolds(model.moments, model.recipe, batch, rows, of_row), measures)
 
 
 def hold_out(model: Discriminant, panel: Panel, in_folds: bool = False) -> LeftOut:
     """Hold out a panel of the model's features. A whole one can be put `in_folds` though it need not be."""
     model = model if model.features is IDENTITY else replace(model, features=IDENTITY)
+    levels = LevelPlan.of(model.moments, model.recipe) if model.moments.had_gaps else None
     if (filled := blindly_filled(panel.sample.batch(), panel.n_independent)) is not None:
         panel = panel.alone(filled.rows)
     if panel.stands_alone:
         model = _refitted(model, panel.sample.batch())
-    if panel.is_closed_form and not in_folds:
-        return LeftOut(model, leave_rows_out(model, panel.sample.kept, panel.removed))
     moments = model.moments.reduced_to(model.recipe.storage)
-    return _by_fold(model, panel.folds(moments, model.recipe, budget.FOLDS_FOR_A_MODEL))
+    if in_folds or not panel.is_closed_form:
+        return _by_fold(model, panel.folds(moments, model.recipe, levels, budget.FOLDS_FOR_A_MODEL))
+    batch = panel.sample.kept
+    measures = leave_rows_out(model, batch, panel.removed)
+    if not (is_needed := _indispensable(measures)).any():
+        return LeftOut(model, measures)
+    n_folds = budget.folds(moments.scatter, budget.FOLDS_FOR_A_MODEL)
+    of_row = np.where(is_needed, (is_needed.cumsum() - 1) % n_folds, -1)
+    themselves = Elsewhere(batch, lambda _: panel.cases.codes)
+    return _by_fold(
+        model,
+        FoldsOfASample(moments, model.recipe, batch, panel.cases, of_row, themselves, levels=levels),
+        measures,
+    )
+
+
+def _indispensable(measures: Measures) -> Mask:
+    """The rows without which some covariance is singular, so that the policy for singular data applies."""
+    return np.isnan((measures.distances + measures.log_dets).sum(axis=0))
 
 
 def _refitted(model: Discriminant, batch: Batch) -> Discriminant:
@@ -71,11 +95,16 @@ def _refitted(model: Discriminant, batch: Batch) -> Discriminant:
     return Discriminant.build(moments, model.recipe, False, levels=LevelPlan.of(model.moments, model.recipe))
 
 
-def _by_fold(model: Discriminant, folds: Folds) -> LeftOut:
+def _by_fold(model: Discriminant, folds: Folds, known: Measures | None = None) -> LeftOut:
+    """Measure the rows of each fold. Any others keep what is `known` of them."""
     distances, log_dets, dimensions = no_evidence((len(model.classes), len(folds.batch.codes)))
+    if known is not None:
+        distances[:], log_dets[:], dimensions[:] = known
 
     def measure(moments: ClassMoments, rows: Indices) -> None:
-        found = measure_afresh(model, moments, folds.batch.rows.take(rows))
+        found = measure_afresh(
+            model, moments, folds.levels_of(moments, model.recipe), folds.batch.rows.take(rows)
+        )
         distances[:, rows], log_dets[:, rows], dimensions[rows] = found
 
     with np.errstate(all="ignore"):

@@ -1,11 +1,8 @@
-"""Leave-one-out for one model: in closed form, with a refit where a row is indispensable."""
-
-from dataclasses import replace
+"""Leave-one-out for one model, in closed form."""
 
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.fitting.tally import estimate_moments
 from gausskit.linalg.blocks import BLOCK_CELLS, slices
 from gausskit.linalg.threads import parallel_map
 from gausskit.model.covariance import Spectra
@@ -14,7 +11,6 @@ from gausskit.model.ellipsoids import Measures
 from gausskit.model.levels import without_lone_levels
 from gausskit.types import Floats
 from gausskit.validation.downdate import HeldOut
-from gausskit.validation.new_rows import measure_afresh
 from gausskit.validation.shared_parts import independent_parts
 
 _TOLERABLE_BIAS = 0.3
@@ -28,7 +24,10 @@ _MOST_WIDE_BLOCK_ROWS = 1024
 
 
 def leave_rows_out(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
-    """Leave out in turn what is `removed` of each of some rows behind a fit. They are its features."""
+    """Leave out in turn what is `removed` of each of some rows of a fit's features.
+
+    A row that alone holds up some direction gets NaN, since the model without it is of another form.
+    """
     if model.screening.sharing is None:
         return _measure(model, batch, removed)
     parts = [_measure(part, rows, removed) for part, rows in independent_parts(model, batch, removed)]
@@ -56,9 +55,6 @@ def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
     step = max(BLOCK_CELLS // n_features, min(n_features, _MOST_WIDE_BLOCK_ROWS))
     with np.errstate(all="ignore"):
         parallel_map(measure, slices(n_rows, step))
-    for row in np.flatnonzero(np.isnan(distances + log_dets).any(axis=0)).tolist():
-        found = _refit(model, batch, removed, row)
-        distances[:, row, None], log_dets[:, row, None], dimensions[row, None] = found
     return Measures(distances, log_dets, dimensions)
 
 
@@ -68,13 +64,3 @@ def _target_misleads(model: Discriminant) -> bool:
     bias = np.sqrt(2 * model.moments.n_features / sizes.mean()) / sizes.sum()
     fixed_by_user = model.recipe.shrinkage == model.covariances.shrinkage
     return bool(bias > (_GROSS_BIAS if fixed_by_user else _TOLERABLE_BIAS))
-
-
-def _refit(model: Discriminant, batch: Batch, removed: Floats, row: int) -> Measures:
-    """For a row that alone holds up some direction: without it, the policy for singular data applies."""
-    others = replace(batch, weights=batch.frequencies - removed * (np.arange(len(removed)) == row))
-    try:
-        moments, _ = estimate_moments(others, model.recipe)
-    except ValueError:
-        moments = model.moments.without_rows()
-    return measure_afresh(model, moments, others.rows.take(np.array([row])))

@@ -1,5 +1,6 @@
 """Measuring rows against moments that do not hold them, as a fit to those moments would."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,25 +10,43 @@ from gausskit.linalg.centring import middle
 from gausskit.linalg.scatter import Frame
 from gausskit.linalg.spectrum import DenseSpectrum
 from gausskit.model.class_moments import ClassMoments
-from gausskit.model.covariance import Spectra
+from gausskit.model.covariance import CovarianceFamily, Spectra
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Ellipsoids, Measures
 from gausskit.model.levels import LevelPlan, without_lone_levels
-from gausskit.model.regularisation import regularise
+from gausskit.model.regularisation import Covariances, regularise
 from gausskit.model.screening import Screening, screen_columns
 from gausskit.types import Floats, Labels
 
 
-def measure_afresh(model: Discriminant, moments: ClassMoments, values: Floats) -> Measures:
+def measure_afresh(
+    model: Discriminant, moments: ClassMoments, levels: LevelPlan | None, values: Floats
+) -> Measures:
     """Under the model's recipe and these other moments, with the policy for singular data applied anew."""
-    recipe = model.recipe
     try:
-        screening = screen_columns(moments, recipe.unbiased, LevelPlan.of(moments, recipe))
+        screening, covariances = _screened(model, moments, levels)
     except ValueError:
         return Measures(*no_evidence((len(model.classes), len(values))))
-    ellipsoids = screening.ellipsoids(regularise(screening, recipe).factor)
-    found = ellipsoids.measure_carefully(without_lone_levels(moments, values)[:, screening.kept])
+    ellipsoids = screening.ellipsoids(covariances.factor)
+    values = without_lone_levels(moments, values)
+    found = ellipsoids.measure_once(
+        values if values.shape[1] == len(screening.kept) else values[:, screening.kept]
+    )
     return among_all_classes(found, moments.classes, model.classes)
+
+
+def _screened(
+    model: Discriminant, moments: ClassMoments, levels: LevelPlan | None
+) -> tuple[Screening, Covariances]:
+    recipe = model.recipe
+    is_plain = levels is None and recipe.pooling == recipe.shrinkage == 0 and not model.notes
+    if is_plain and len(moments.classes) > 1:
+        # If every class has full rank so has their sum, which spares factorising that too.
+        screening = replace(model.screening, family=CovarianceFamily(moments, recipe.unbiased), pooled=None)
+        if not (covariances := regularise(screening, recipe)).notes:
+            return screening, covariances
+    screening = screen_columns(moments, recipe.unbiased, levels)
+    return screening, regularise(screening, recipe)
 
 
 def no_evidence(shape: tuple[int, ...]) -> tuple[Floats, Floats, Floats]:

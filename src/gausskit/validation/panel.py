@@ -12,6 +12,7 @@ from gausskit.data.sample import Sample
 from gausskit.data.source import Source
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.estimate import Basis
+from gausskit.model.levels import LevelPlan
 from gausskit.model.recipe import Recipe
 from gausskit.types import Floats, Indices, Labels
 from gausskit.validation import budget
@@ -112,14 +113,16 @@ class Panel:
         sharing = sizes @ (sizes - 1) / max(n_rows * (n_rows - 1), 1)
         return float(1 / (self.cases.likeness * sharing + 1 / self.sample.offered))
 
-    def folds(self, moments: ClassMoments, recipe: Recipe, most: int) -> Folds:
+    def folds(self, moments: ClassMoments, recipe: Recipe, levels: LevelPlan | None, most: int) -> Folds:
         """The cases in at most so many folds, to be taken from the moments of all the rows."""
         of_case = deal(self.cases, self.sample.codes, budget.folds(moments.scatter, most))
         if self.sample.whole:
-            return FoldsInMemory(moments, recipe, self.sample.kept, self.cases, of_case)
+            return FoldsInMemory(moments, recipe, self.sample.kept, self.cases, of_case, levels=levels)
         assert self.source is not None and self.cases_of is not None
         elsewhere = Elsewhere(self.source, self.cases_of)
-        return FoldsOfASample(moments, recipe, self.sample.kept, self.cases, of_case, elsewhere)
+        return FoldsOfASample(
+            moments, recipe, self.sample.kept, self.cases, of_case, elsewhere, levels=levels
+        )
 
 
 def _equal_to_a_row(classes: Labels, marks: Indices, batch: Batch) -> Indices:

@@ -50,7 +50,8 @@ class Search:
         else:
             affordable = budget.folded_rows(n_classes, len(self.shapes) * len(SHRINKAGES))
             rows = panel.sample.thinning(min(most_rows, affordable))
-            self._grid = ByFold(panel.folds(moments, pilot, budget.FOLDS_FOR_A_SEARCH), rows, levels)
+            levels = levels or (LevelPlan.of(moments) if moments.had_gaps else None)
+            self._grid = ByFold(panel.folds(moments, pilot, levels, budget.FOLDS_FOR_A_SEARCH), rows)
         self.jury = Jury.of(panel, moments, rows)
         missing = np.isnan(panel.sample.kept.rows.select(self.screening.kept).take(rows))
         self._n_cells = missing.size
