@@ -1,118 +1,96 @@
 """Finding replicates and jittered copies: rows of a class that are far closer than the rows otherwise come.
 
-Within any smooth cloud, the number of pairs closer than r keeps growing with r. Near copies make it level
-off, between their own distances and those of different cases. The radius is put in that gap.
+In a smooth cloud of dimension D, a row's (k + 1)th neighbour is R times as far as its kth with a chance of
+R^(-k D). A row with k near copies has a far wider gap there. Each row is judged among its own neighbours, so
+the cloud may be dense in places and thin in others.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gausskit.data.batch import Batch
 from gausskit.data.rows import Rows
-from gausskit.linalg.blocks import BLOCK_CELLS, slices, spread_out, squared_norms
+from gausskit.linalg.blocks import BLOCK_CELLS, TINY, slices, spread_out
 from gausskit.types import Floats, Indices
-from gausskit.validation.likeness import class_means
+from gausskit.validation.ruler import Ruler
 
-_GAP = 1.5
-"""The ratio of distances that the gap must span. Even along a line, chance would add half as many pairs."""
+_CHANCE = 0.005
+"""Of a gap that counts, at any one neighbour."""
 
-_MOST_GROWTH = 1.15
-"""What the count of pairs may grow by across the gap."""
-
-_STEPS_IN_A_GAP = 4
-"""Distances are counted in bins, this many to a gap."""
-
-_LEAST_CASES = 5
-"""With fewer sets of near copies, they may well be chance, and would hardly sway an error rate."""
-
-_LEAST_SHARE = 0.05
-"""The same for a smaller number of near copies for each row."""
+_MOST_REPLICATES = 6
+_REPLICATES_GAP = 1.25
+_CLUSTER_GAP = 2.0
+"""The least gap around a set of so few rows, and around a larger one, which might be a real cluster."""
 
 _LARGEST_CASE = 1 / 8
-_MOST_REPLICATES = 6
-"""A case is under this share of its class, or this many rows. Larger clusters are the shape of the class."""
+"""Beyond replicates, a case is under this share of its class. Larger clusters are the shape of the class."""
+
+_OUTER_NEIGHBOURS = 4
+"""The dimension beyond a gap is measured out to this many times as many rows."""
+
+_LEAST_ROWS = 10
+"""With a gap, before they are taken for a sign of anything."""
+
+_LEAST_SETS = 5
+"""Fewer sets of near copies are a feature of the data, and not a way of collecting it."""
+
+_USUAL_REACH = 0.9
+"""A row with no gap reaches as far as this quantile of the others, as another case may have hidden it."""
 
 _OUTSIZED = 10
 _MOST_OF_A_CLASS = 2 / 3
 """A set this many times the usual one, or this share of its class, is a crowd, as of rows near zero."""
 
-_FINEST = 1e-10
-"""Smaller squared distances are lost in the rounding of the products that they come from."""
-
-_LEAST_COLUMNS = 3
-"""In fewer, tight clusters are common, and a model has little room to memorise one."""
-
-_EXAMINED_COLUMNS = 2048
-_MOST_COLUMNS = 256
-_PROBED_ROWS = 256
-_PROBED_PAIRS = 4 * BLOCK_CELLS
-"""Enough to show a gap, and they bound the cost of looking for one."""
-
-_COARSE_VALUES = 20
-"""Rows are often equal by chance in a column with no more values than this, so it is not looked at."""
+_PAIRS_AT_A_TIME = 4 * BLOCK_CELLS
+"""Also all that the first look measures, which bounds the cost for data that has no near copies."""
 
 
-@dataclass(frozen=True)
-class Ruler:
-    """Distances within a class, over the columns that are fine enough, in units of their spread."""
+class _Sign(NamedTuple):
+    """This share of the rows have a gap this wide."""
 
-    columns: Indices
-    centres: Floats
-    scale: Floats
-    resolution: float
-    """Added to every squared distance, lest the steps of rounded values pass for a gap."""
+    gap: float
+    share: float
+    least_share: float
+    """A sample shows only part of each set, so the share falls with it, but not to what real tables have."""
 
-    @classmethod
-    def of(cls, batch: Batch) -> "Ruler | None":
-        values = batch.rows.view()
-        columns, steps = _fine_columns(values[spread_out(len(values), _PROBED_ROWS)])
-        if len(columns) < _LEAST_COLUMNS:
-            return None
-        values = values[:, columns]
-        centres = class_means(values, batch.codes)
-        scale = np.sqrt(np.nanmean((values - centres[batch.codes]) ** 2, axis=0))
-        varies = scale > 0
-        if np.count_nonzero(varies) < _LEAST_COLUMNS:
-            return None
-        resolution = float(np.sum((steps[varies] / scale[varies]) ** 2))
-        return cls(columns[varies], centres[:, varies], scale[varies], max(resolution, _FINEST))
+    def shows(self, log_gaps: Floats, sampled_share: float) -> bool:
+        needed = max(self.share * sampled_share, self.least_share) * len(log_gaps)
+        return bool(np.count_nonzero(log_gaps >= np.log(self.gap)) >= max(needed, _LEAST_ROWS))
 
-    def points(self, values: Floats, k: int) -> Floats:
-        return (values[:, self.columns] - self.centres[k]) / self.scale
 
-    def squared_distances(self, first: Floats, second: Floats) -> Floats:
-        """Between two sets of points. Those with gaps are judged on the cells that both have, if on most."""
-        if not (np.isnan(first).any() or np.isnan(second).any()):
-            result = -2 * first @ second.T
-            result += squared_norms(first)[:, None] + self.resolution
-            result += squared_norms(second)
-            return result
-        has_first = np.isfinite(first).astype(float)
-        has_second = np.isfinite(second).astype(float)
-        first = np.nan_to_num(first)
-        second = np.nan_to_num(second)
-        shared = has_first @ has_second.T / len(self.columns)
-        squares = first**2 @ has_second.T - 2 * first @ second.T + has_first @ second.T**2
-        result = np.divide(squares, shared, out=np.full_like(squares, np.inf), where=shared > 1 / 2)
-        return result + self.resolution
+_SIGNS = (_Sign(_REPLICATES_GAP, share=0.5, least_share=0.25), _Sign(4, share=0.15, least_share=0.02))
+_SIGN_IN_A_CLASS = _Sign(2, share=0.8, least_share=0.5)
+"""Real tables have some rows that are merely alike. So gaps must be the rule, or else very wide."""
 
 
 @dataclass(frozen=True)
 class NearCopies:
-    """The rows of a batch, and the distance within which another row of the class is a copy of one."""
+    """The rows of a batch, and the squared distance within which another of its class is a copy of each."""
 
     batch: Batch
     ruler: Ruler
-    squared_radius: float
+    reaches: Floats
 
     @classmethod
     def among(cls, batch: Batch, sampled_share: float) -> "NearCopies | None":
-        """None if there is no gap. The rows are distinct, and this share of all that there are."""
+        """None if few rows have a gap. They are distinct, and this share of all that there are."""
         if (ruler := Ruler.of(batch)) is None:
             return None
-        radius = _gap(batch, ruler, sampled_share)
-        return None if radius is None else cls(batch, ruler, radius)
+        values = batch.rows.view()
+        members = [np.flatnonzero(batch.codes == k) for k in range(len(batch.classes))]
+        n_probes = max(1, _PAIRS_AT_A_TIME // len(values))
+        clouds = [_Cloud.of(ruler, ruler.points(values[own], k), n_probes) for k, own in enumerate(members)]
+        gaps = [cloud.probed_gaps for cloud in clouds]
+        in_a_class = any(_SIGN_IN_A_CLASS.shows(own, sampled_share) for own in gaps)
+        if not (in_a_class or any(sign.shows(np.concatenate(gaps), sampled_share) for sign in _SIGNS)):
+            return None
+        reaches = np.empty(len(values))
+        for own, cloud in zip(members, clouds, strict=True):
+            reaches[own] = cloud.reaches()
+        usual = np.quantile(reaches[reaches > 0], _USUAL_REACH)
+        return cls(batch, ruler, np.where(reaches > 0, reaches, usual))
 
     def originals(self, rows: Rows, class_codes: Indices) -> Indices:
         """For each of any rows, the first of the batch's that it is a near copy of, or -1."""
@@ -121,9 +99,9 @@ class NearCopies:
             known = np.flatnonzero(self.batch.codes == k)
             points = self.ruler.points(self.batch.rows.take(known), k)
             own = np.flatnonzero(class_codes == k)
-            for part in slices(len(own), max(1, _PROBED_PAIRS // len(known))):
+            for part in slices(len(own), max(1, _PAIRS_AT_A_TIME // len(known))):
                 queries = self.ruler.points(rows.take(own[part]), k)
-                is_near = self.ruler.squared_distances(queries, points) < self.squared_radius
+                is_near = self.ruler.squared_distances(queries, points) < self.reaches[known]
                 found[own[part]] = np.where(is_near.any(axis=1), known[is_near.argmax(axis=1)], -1)
         return found
 
@@ -136,53 +114,62 @@ class NearCopies:
         while (firsts != firsts[firsts]).any():
             firsts = firsts[firsts]
         sizes = np.bincount(firsts)
-        if np.count_nonzero(sizes > 1) < _LEAST_CASES:
+        if np.count_nonzero(sizes > 1) < _LEAST_SETS:
             return None
-        class_sizes = np.bincount(codes)[codes]
-        most = np.minimum(_OUTSIZED * np.median(sizes[sizes > 1]), class_sizes * _MOST_OF_A_CLASS)
+        most = np.minimum(
+            _OUTSIZED * np.median(sizes[sizes > 1]), np.bincount(codes)[codes] * _MOST_OF_A_CLASS
+        )
         return np.where(sizes[firsts] <= most, firsts, rows)
 
 
-def _gap(batch: Batch, ruler: Ruler, sampled_share: float) -> float | None:
-    """The squared distance in the middle of the farthest gap that leaves cases small."""
-    values = batch.rows.view()
-    distances = []
-    n_probes = 0
-    most_pairs = 0.0
-    for k, size in enumerate(np.bincount(batch.codes).tolist()):
-        points = ruler.points(values[batch.codes == k], k)
-        probes = spread_out(size, max(1, _PROBED_PAIRS // len(values)))
-        found = ruler.squared_distances(points[probes], points)
-        found[np.arange(len(probes)), probes] = np.inf
-        distances.append(found.ravel())
-        n_probes += len(probes)
-        n_pairs = np.count_nonzero(found < np.inf)
-        most_pairs += n_pairs * min(max(_LARGEST_CASE, (_MOST_REPLICATES - 1) / max(size - 1, 1)), 1 / 2)
+@dataclass(frozen=True)
+class _Cloud:
+    """The points of one class."""
 
-    step = _GAP ** (2 / _STEPS_IN_A_GAP)
-    pairs = np.concatenate(distances)
-    pairs = np.maximum(pairs[np.isfinite(pairs)] / ruler.resolution, 1)
-    within = np.bincount((np.log(pairs) / np.log(step)).astype(np.intp)).cumsum()
-    before = within[:-_STEPS_IN_A_GAP]
-    after = within[_STEPS_IN_A_GAP:]
-    least_pairs = max(2 * _LEAST_CASES, _LEAST_SHARE * sampled_share * n_probes)
-    gaps = np.flatnonzero((before >= least_pairs) & (after <= np.minimum(_MOST_GROWTH * before, most_pairs)))
-    if len(gaps) == 0:
-        return None
-    # Of the gaps that hold about as many pairs as the farthest, the emptiest.
-    gaps = gaps[before[gaps] * _MOST_GROWTH >= before[gaps[-1]]][::-1]
-    best = gaps[(after[gaps] - before[gaps]).argmin()]
-    return float(ruler.resolution * step ** (best + 1 + _STEPS_IN_A_GAP / 2))
+    ruler: Ruler
+    points: Floats
+    least_gaps: Floats
+    """After each neighbour in turn, the log of the ratio of distances that counts as a gap."""
+    probed_gaps: Floats
+    """Those of a few of the points."""
+
+    @classmethod
+    def of(cls, ruler: Ruler, points: Floats, n_probes: int) -> "_Cloud":
+        n_others = len(points) - 1
+        most_copies = int(min(max(_LARGEST_CASE * len(points), _MOST_REPLICATES - 1), n_others / 2))
+        logs = _log_neighbours(ruler, points, spread_out(len(points), n_probes))
+        inner = np.arange(1, most_copies + 1)
+        outer = np.minimum(_OUTER_NEIGHBOURS * (inner + 2), n_others) - 1
+        # Missing cells make some distances unknown, and a dimension that cannot be measured allows no copies.
+        growth = np.median(np.nan_to_num(logs[:, outer] - logs[:, inner], nan=np.inf), axis=0)
+        dimensions = np.minimum(np.log((outer + 1) / (inner + 1)) / np.maximum(growth, TINY), points.shape[1])
+        by_chance = -np.log(_CHANCE) / np.maximum(inner * dimensions, TINY)
+        least = np.where(inner < _MOST_REPLICATES, _REPLICATES_GAP, _CLUSTER_GAP)
+        least_gaps = np.maximum(by_chance, np.log(least))
+        return cls(ruler, points, least_gaps, _widest_gaps(logs, least_gaps)[0])
+
+    def reaches(self) -> Floats:
+        """For each point, a squared distance just inside its widest gap, or 0 if it has none."""
+        everyone = np.arange(len(self.points))
+        spans = slices(len(everyone), max(1, _PAIRS_AT_A_TIME // len(everyone)))
+        blocks = (_log_neighbours(self.ruler, self.points, everyone[span]) for span in spans)
+        starts = np.concatenate([_widest_gaps(logs, self.least_gaps)[1] for logs in blocks])
+        return np.exp(2 * starts) * _REPLICATES_GAP
 
 
-def _fine_columns(values: Floats) -> tuple[Indices, Floats]:
-    """Columns that have many values, none of them in most rows; and the least step between those of each."""
-    columns = spread_out(values.shape[1], _EXAMINED_COLUMNS)
-    ordered = np.sort(values[:, columns], axis=0)
-    steps = np.diff(ordered, axis=0)
-    half = len(values) // 2
-    has_many = np.count_nonzero(steps > 0, axis=0) >= min(_COARSE_VALUES, half)
-    is_crowded = (ordered[half:] == ordered[: len(values) - half]).any(axis=0)
-    fine = np.flatnonzero(has_many & ~is_crowded)
-    fine = fine[spread_out(len(fine), _MOST_COLUMNS)]
-    return columns[fine], steps.min(axis=0, where=steps > 0, initial=np.inf)[fine]
+def _log_neighbours(ruler: Ruler, points: Floats, chosen: Indices) -> Floats:
+    """The logs of the distances from some points to the nearer of the others, in order, or NaN."""
+    distances = ruler.squared_distances(points[chosen], points)
+    distances[np.arange(len(chosen)), chosen] = np.nan
+    distances.sort(axis=1)
+    needed = _OUTER_NEIGHBOURS * (int(_LARGEST_CASE * len(points)) + _MOST_REPLICATES + 2)
+    return np.log(np.maximum(distances[:, :needed], ruler.resolution)) / 2
+
+
+def _widest_gaps(logs: Floats, least_gaps: Floats) -> tuple[Floats, Floats]:
+    """For each point, its widest gap that counts and the log distance where it starts; or 0 and -inf."""
+    gaps = np.diff(logs[:, : len(least_gaps) + 1], axis=1)
+    gaps[~(gaps >= least_gaps)] = 0
+    widest = gaps.max(axis=1, initial=0)
+    is_widest = (gaps == widest[:, None]) & (gaps > 0)
+    return widest, logs[:, : len(least_gaps)].max(axis=1, where=is_widest, initial=-np.inf)
