@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from oracles import close, subjects, surveyed, with_gaps
 from scipy import stats
+from sklearn.datasets import load_breast_cancer, load_wine
 
 import gausskit as gk
 from gausskit.data.sample import Sample
@@ -160,3 +161,11 @@ def test_a_category_that_names_the_subjects_shows_runs():
     X, y, who = subjects(30, 20, 3)
     frame = pd.DataFrame(X).add_prefix("x").assign(name=[f"name {i}" for i in who])
     assert panel_of(frame, y).in_runs() is not None
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+def test_replicates_of_real_data_whose_density_varies(load):
+    X, y = load(return_X_y=True)
+    assert panel_of(X, y).cases.count == len(y)
+    X = X.repeat(3, axis=0) * np.random.default_rng(0).normal(1, 0.02, (3 * len(y), X.shape[1]))
+    close(panel_of(X, y.repeat(3)).cases.count / len(y), 1, 0.1)

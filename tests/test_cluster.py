@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
-from oracles import blobs, close, surveyed, with_gaps
+from oracles import blobs, close, subjects, surveyed, with_gaps
 
 import gausskit as gk
 
@@ -191,3 +191,16 @@ def test_a_worker_killed_during_the_fit(tmp_path):
     rows = da.from_array(X, (200, -1)).map_blocks(die_once, meta=X[:0])
     close(gk.QDA().fit(rows, Y).predict_proba(X), gk.QDA().fit(X, Y).predict_proba(X))
     assert marker.exists()
+
+
+@pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
+@pytest.mark.parametrize("options", ["--group who", "--exclude who"], ids=["groups", "runs"])
+def test_long_groups_that_span_files(cli, client, options):
+    X, y, who = subjects(30, 200, 8, noise=0.8)
+    table = pd.DataFrame(X).add_prefix("x").assign(y=y, who=who)
+    table[:2900].to_parquet("a.parquet", index=False)
+    table[2900:].to_parquet("b.parquet", index=False)
+    line = f"fit a.parquet b.parquet --target y {options} -o m.gk"
+    assert cli(f"{line} --scheduler {client.scheduler.address}").out == cli(line).out
+    frame = dd.from_pandas(table, npartitions=3)
+    close(*(gk.AutoGDA().fit(each, "y", groups="who").error_interval_ for each in (frame, table)))

@@ -1,5 +1,9 @@
 """Groups through every way in, and what is said of them."""
 
+import json
+import subprocess
+import sys
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -9,6 +13,7 @@ import pyarrow as pa
 import pytest
 import sklearn
 from oracles import close, subjects, with_gaps
+from scipy import stats
 from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -209,3 +214,27 @@ def test_a_saved_model_keeps_its_basis(tmp_path):
     loaded = gk.load(tmp_path / "m.gk")
     assert loaded._fitted.estimate == model._fitted.estimate and loaded.notes_ == model.notes_
     assert b"S01" not in (tmp_path / "m.gk").read_bytes()
+
+
+def test_evaluate_allows_for_groups(cli):
+    FRAME.to_csv("t.csv", index=False)
+    cli("fit t.csv --target y --group who -o m.gk")
+    new, truth, who = subjects(60, 20, 12, seed=1)
+    table = pd.DataFrame(new).add_prefix("x").assign(y=truth, who=who)
+    table.to_csv("new.csv", index=False)
+    table.rename(columns={"who": "person"}).to_csv("other.csv", index=False)
+
+    def width(line):
+        return np.ptp(json.loads(cli(f"evaluate m.gk {line} --json").out)["error_interval"])
+
+    rates = (EXPECTED.predict(new) != truth).reshape(60, 20).mean(axis=1)
+    close(width("new.csv"), 2 * stats.t.ppf(0.975, 59) * stats.sem(rates), 0.015)
+    assert width("other.csv --group person") == width("new.csv") > 2 * width("new.csv --no-groups")
+
+
+def test_groups_from_standard_input(cli):
+    X, y, who = subjects(30, 200, 5)
+    table = pd.DataFrame(X).add_prefix("x").assign(y=y, subject=who)
+    line = [sys.executable, "-c", "from gausskit.cli.main import main; main()", "fit", "-", "--target", "y"]
+    subprocess.run([*line, "-o", "m.gk"], input=table.to_csv(index=False).encode(), check=True)
+    close(gk.load("m.gk").error_interval_, gk.AutoGDA().fit(table, "y").error_interval_)

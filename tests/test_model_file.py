@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from oracles import blobs, close, with_gaps
 from scipy.linalg import null_space
-from scipy.stats import ortho_group
+from scipy.stats import binomtest, ortho_group
 from sklearn.datasets import load_iris
 
 import gausskit as gk
@@ -153,6 +153,8 @@ def test_version_1_wide():
 def test_version_1_has_no_notes_or_classes_of_version_2():
     model = gk.load(FIXTURES / "v1-tuned.gk")
     assert model.notes_ == [] and model.classes_.tolist() == [0, 1, 2]
+    assert model.held_out_ == "149 rows"
+    close(model.error_interval_, binomtest(3, 130).proportion_ci(method="wilson"), 0.001)
 
 
 @pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
@@ -176,3 +178,15 @@ def test_version_2_with_categories():
     again = gk.QDA().fit(X, y)
     assert model.levels_ == {"width": ["narrow", "middling", "broad"], "bed": ["north", "south"]}
     close(model.predict_proba(X), again.predict_proba(X), 1e-7)
+
+
+@pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
+def test_version_2_with_groups():
+    """`fit --model qda` on iris, with each ten rows under one `subject`."""
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    model = gk.load(FIXTURES / "v2-groups.gk")
+    close(model.predict_proba(X), gk.QDA().fit(X, y).predict_proba(X))
+    assert model.held_out_ == "15 groups of 'subject'" and "groups=False" in model.notes_[-1]
+    held_out = gk.leave_one_out(gk.QDA(), X, y, groups=np.arange(150) // 10 % 5)
+    close(model.estimated_error_, np.mean(held_out.argmax(axis=1) != y))
+    assert model.error_interval_[0] < model.estimated_error_ < model.error_interval_[1]

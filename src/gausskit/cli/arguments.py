@@ -40,11 +40,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     _describe(command("describe", "describe", "Fit one Gaussian: means, covariances and their intervals."))
     _fit(command("fit", "learn", "Fit a classifier, and save it."))
-    _predict(command("predict", "score", "Write each row's class and class probabilities as CSV."))
+    _predict(command("predict", "predict", "Write each row's class and class probabilities as CSV."))
 
-    evaluate = command("evaluate", "score", "Measure a model's errors on labelled rows.")
+    evaluate = command("evaluate", "evaluate", "Measure a model's errors on labelled rows.")
     _model_and_data(evaluate)
     _labels(evaluate, required=False)
+    _groups(evaluate)
     evaluate.add_argument("--json", action="store_true", help="print the results as JSON")
 
     report = command("report", "report", "Write a whole discriminant analysis as one HTML page.")
@@ -189,7 +190,7 @@ def _groups(sub: argparse.ArgumentParser) -> None:
     add(
         "--group",
         metavar="COLUMN",
-        help="rows that share a value here, such as a subject's, are held out together "
+        help="rows that share a value here, such as a subject's, count as one case "
         "(default: an identifier that repeats)",
     )
     add("--no-groups", action="store_false", help="take no identifier for the groups")

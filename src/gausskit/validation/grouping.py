@@ -36,7 +36,7 @@ class Grouping:
             (declared,) = (cls._of(*column) for column in columns.items())
             if not declared._can_judge(batch):
                 raise ValueError(
-                    "No class has rows in two groups, so none can be judged on a group that was held out. "
+                    "No class has rows in two groups, so the error on a new group cannot be judged. "
                     "A group is what will be new in use, such as a subject, and not the class itself."
                 )
             return declared

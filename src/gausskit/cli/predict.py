@@ -1,39 +1,30 @@
-"""The commands that apply a model: predict and evaluate."""
+"""The predict command."""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import nullcontext
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
 from gausskit.cli import console
-from gausskit.cli.reading import check_output, reading, target_of
+from gausskit.cli.reading import check_output, reading
 from gausskit.data.batch import Batch
 from gausskit.data.rows import ArrayRows
-from gausskit.data.spelling import as_text, match_labels
+from gausskit.data.spelling import as_text
 from gausskit.io.advice import Message
 from gausskit.io.columns.encoding import Unseen, encoded, merge_unseen, unseen_levels, unseen_notes
 from gausskit.io.files import FileSource
 from gausskit.io.output import as_csv, replace_file, write_all
 from gausskit.io.tables.headings import unmatched
 from gausskit.linalg.blocks import slices
-from gausskit.messages import counted, listing
-from gausskit.model.classifier import BayesClassifier
 from gausskit.model.fitted import Fitted
 from gausskit.persist import model_file
-from gausskit.stats.confusion import by_class, confusion_matrix
-from gausskit.validation.intervals import wilson_interval
-from gausskit.validation.scorecard import Scorecard
 
 _SCORES_AT_A_TIME = 2**20
 """Bounds the probabilities in memory to 8 MB, and likewise the indicators, however many there are."""
-
-_MOST_CLASSES_SHOWN = 26
-"""In a confusion matrix. It allows for an alphabet, and more could not be read in a terminal."""
 
 
 class _Piece(NamedTuple):
@@ -79,13 +70,13 @@ def _pieces(files: FileSource, keep: list[str], fitted: Fitted) -> Iterator[_Pie
     for read, chunk in files.chunks(list(dict.fromkeys(keep))):
         unseen = merge_unseen([unseen, unseen_levels(fitted.schema, read)])
         batch = encoded(fitted.schema, read)
-        for span in _spans(batch, len(fitted.classifier.classes)):
+        for span in spans_to_score(batch, len(fitted.classifier.classes)):
             is_first = batch.rows.first_row + span.start == 0
             yield _Piece(ArrayRows(batch.rows.view(span)), chunk.texts[span], is_first)
     files.table.add_notes(map(Message, unseen_notes(unseen)))
 
 
-def _spans(batch: Batch, n_classes: int) -> list[slice]:
+def spans_to_score(batch: Batch, n_classes: int) -> list[slice]:
     n_indicators = batch.rows.shape[1] if batch.categories else 0
     return slices(len(batch.codes), max(1, _SCORES_AT_A_TIME // max(n_classes, n_indicators)))
 
@@ -108,52 +99,3 @@ def _render(fitted: Fitted, alpha: float | None, piece: _Piece) -> bytes:
         }
     copied = {f"{name} (input)" if name in columns else name: piece.kept[name] for name in piece.kept.columns}
     return as_csv(pl.DataFrame(copied | columns), header=piece.is_first)
-
-
-def evaluate(options: Namespace) -> None:
-    fitted = model_file.load(options.model).fitted
-    with reading(options, target_of(options, fitted.schema), fitted.schema) as data:
-        card = data.source.reduce(partial(_scorecard, fitted.classifier), Scorecard.total)
-    if card.n == 0:
-        raise ValueError("There are no rows to score: every weight is zero.")
-    low, high = map(float, wilson_interval(card.error, card.n))
-    if options.json:
-        figures = {
-            "rows": card.n,
-            "accuracy": 1 - card.error,
-            "error": card.error,
-            "error_interval": [low, high],
-            "log_loss": card.log_loss,
-            "brier": card.brier,
-            "classes": card.classes.tolist(),
-            "confusion": card.confusion.tolist(),
-        }
-        console.show(json.dumps(figures))
-        return
-    tables = [by_class(card, fitted.schema.label_order)]
-    if len(card.classes) <= _MOST_CLASSES_SHOWN:
-        tables.append(confusion_matrix(card, fitted.schema.label_order))
-    console.show(
-        f"Accuracy {1 - card.error:.2%} on {counted(card.n, 'row')}: "
-        f"error {card.error:.2%} (95% interval {low:.2%} to {high:.2%}).\n"
-        f"Log-loss {card.log_loss:.4g}, Brier score {card.brier:.4g}.",
-        *tables,
-    )
-
-
-def _scorecard(classifier: BayesClassifier, batch: Batch) -> Scorecard:
-    classes = classifier.classes
-    positions = match_labels(batch.classes, classes)
-    weights = batch.frequencies
-    if (unknown := positions < 0).any():
-        raise ValueError(
-            f"The data has {listing('label', batch.classes[unknown])}, but the model knows only "
-            f"{listing('class', classes)}. Correct the labels, or add the class with gausskit update."
-        )
-
-    def score(span: slice) -> Scorecard:
-        posteriors = classifier.posteriors(ArrayRows(batch.rows.view(span)))
-        truth = positions[batch.codes[span]]
-        return Scorecard.of(classes, truth, posteriors, classifier.rule.choose(posteriors), weights[span])
-
-    return reduce(lambda a, b: Scorecard.total([a, b]), map(score, _spans(batch, len(classes))))
