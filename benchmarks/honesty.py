@@ -45,10 +45,10 @@ def replicated(
     return Data(X, y[rows], {}, new_X, new_y)
 
 
-def subjects(rng: Any, n: int, trials: int, d: int, gap: float, named: bool = True) -> Data:
+def subjects(rng: Any, n: int, trials: int, d: int, gap: float) -> Data:
     """Each has one class."""
     data = replicated(rng, n, d, gap, trials, noise=0.5)
-    return data._replace(options={"groups": np.repeat(np.arange(n), trials)} if named else {})
+    return data._replace(options={"groups": np.repeat(np.arange(n), trials)})
 
 
 def speakers(rng: Any, n: int, n_classes: int, trials: int, d: int) -> Data:
@@ -137,17 +137,29 @@ def trial(data: Data) -> list[float]:
     return [model.estimated_error_, truth, low <= truth <= high, high - low, alarms]
 
 
-def main(repeats: int = 200, first_seed: int = 0) -> None:
+def without_groups(data: Data) -> list[float]:
+    model = gk.AutoGDA().fit(data.X, data.y)
+    runs_error = model._fitted.estimate.runs_error
+    truth = 1 - model.score(data.new_X, data.new_y)
+    return [model.estimated_error_, runs_error is not None, runs_error or model.estimated_error_, truth]
+
+
+def main(repeats: int = 200, first_seed: int = 1000) -> None:
     warnings.simplefilter("ignore")
     rows = []
+    seeds = range(first_seed, first_seed + repeats)
     for name, kind in KINDS.items():
-        seeds = range(first_seed, first_seed + repeats)
         trials = [trial(kind(np.random.default_rng(seed))) for seed in seeds]
         stated, truth, covered, width, alarms = np.mean(trials, axis=0)
         shares = [f"{covered:.0%}", f"{width:.3f}", f"{alarms:.1%}"]
         rows.append([name, f"{stated:.3f}", f"{truth:.3f}", f"{stated - truth:+.3f}", *shares])
         print(*rows[-1], sep=" | ", file=sys.stderr)
     print(markdown(["Data", "Stated", "True", "Bias", "Covered", "Width", "Typicality under 0.05"], rows))
+    for name in "40 subjects of 25 rows, as groups", "15 speakers of 8 classes, as groups":
+        trials = [without_groups(KINDS[name](np.random.default_rng(seed))) for seed in seeds]
+        stated, noticed, in_runs, truth = np.mean(trials, axis=0)
+        print(f"\n{name}, but unnamed: stated {stated:.3f}, true {truth:.3f}.")
+        print(f"Runs were noticed in {noticed:.0%}, and gave {in_runs:.3f}.")
 
 
 if __name__ == "__main__":

@@ -138,7 +138,7 @@ def test_the_interval_covers_on_noise():
 def test_runs_stand_in_for_groups_that_were_not_given(cli, trials):
     X, y, _ = subjects(trials=trials, noise=0.8)
     new, truth, _ = subjects(2000, 1, noise=0.8, seed=1)
-    with pytest.warns(gk.RegularizedWarning, match="runs of rows.*groups="):
+    with pytest.warns(gk.RegularizedWarning, match="runs of rows.*groups argument"):
         model = gk.AutoGDA().fit(X, y)
     assert model.estimated_error_ < 0.1
     close(model._fitted.estimate.runs_error, 1 - model.score(new, truth), 0.15)

@@ -13,7 +13,7 @@ class Options(NamedTuple):
     no_groups: str
 
 
-IN_PYTHON = Options("groups=", "groups=False")
+IN_PYTHON = Options("the groups argument", "groups=False")
 IN_COMMANDS = Options("--group", "--no-groups")
 
 
@@ -75,6 +75,6 @@ def runs_in_words(runs_error: float, error: float, options: Options) -> str:
     return (
         "Neighbouring rows of a class are far more alike than chance, as when several come from one subject "
         f"or sitting. With runs of rows held out, the error is {percent(runs_error)} in place of "
-        f"{percent(error)}. If new rows will come from new subjects, expect the former, and name each row's "
-        f"subject with {options.groups}."
+        f"{percent(error)}. That is the better guide if new rows will come from new subjects. To tune and "
+        f"judge on whole subjects, name them with {options.groups}."
     )

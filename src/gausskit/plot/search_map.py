@@ -15,7 +15,7 @@ _COLOUR_POWER = 0.4
 
 
 def tuning(model: Any, ax: Axes | None = None) -> Axes:
-    """An `AutoGDA`'s leave-one-out log-loss over pooling and shrinkage, with its choice marked.
+    """An `AutoGDA`'s held-out log-loss over pooling and shrinkage, with its choice marked.
 
     Each cell has its best tails and temperature, at the chosen target. Blank cells are singular.
     """
@@ -34,7 +34,7 @@ def tuning(model: Any, ax: Axes | None = None) -> Axes:
     up = np.arange(len(poolings))
     edges = (np.arange(len(axis) + 1) - 0.5 for axis in (across, up))
     cells = ax.pcolormesh(*edges, losses, cmap="viridis_r", norm=PowerNorm(_COLOUR_POWER))
-    ax.figure.colorbar(cells, ax=ax, label="leave-one-out log-loss")
+    ax.figure.colorbar(cells, ax=ax, label="held-out log-loss")
     x = np.interp(float(recipe.shrinkage), shrinkages, across)
     y = np.interp(recipe.pooling, poolings, up)
     ax.scatter(x, y, marker="*", s=220, color="white", edgecolors=style.INK)

@@ -97,7 +97,10 @@ def _models(analysis: Analysis) -> Iterator[Part]:
         if isinstance(found, Unavailable):
             yield named(kind.heading, found)
     draw = partial(plot.calibration, rows.classes[rows.codes], best.posteriors, rows.classes, rows.weights)
-    yield picture("Calibration", f"For {best.kind.phrase}. Below the line is overconfident.", draw)
+    caption = f"For {best.kind.phrase}. Below the line is overconfident."
+    if not analysis.has_independent_rows:
+        caption += " The bars take every row for a case, so they are too short."
+    yield picture("Calibration", caption, draw)
     if not isinstance(tuned := analysis.models.candidates[TUNED], Unavailable):
         draw = partial(plot.tuning, tuned.fitted)
         yield picture("Tuning", "Lighter is better; the star is the choice.", draw)
@@ -109,9 +112,7 @@ def _how_held_out(analysis: Analysis) -> str:
         return "Each row is classified by a fit to all the others (leave-one-out)."
     unit = panel.basis.unit
     said = f"There are {panel.basis.in_words()}. Each row is classified by a fit without its whole {unit}."
-    return (
-        said if panel.is_closed_form else f"{said} Several are held out at a time, evenly from the classes."
-    )
+    return said if panel.is_closed_form else f"{said} Several may go at a time, evenly from the classes."
 
 
 def _confusion(analysis: Analysis) -> Iterator[Part]:

@@ -1,5 +1,6 @@
 """What an analysis means, in plain words."""
 
+import shlex
 from collections.abc import Iterable
 from typing import Any
 
@@ -43,8 +44,8 @@ _BOX_LEVEL = 0.001
 """Box's test is so sensitive that it is customary to read it at this level."""
 
 _TOO_SMALL = (
-    "The tests of significance assume independent rows, so their p-values are too small, and variables may "
-    "seem to differ that do not."
+    "The tests of significance assume independent rows, so their p-values may be far too small, and "
+    "variables may seem to differ that do not."
 )
 INDEPENDENCE = f"The rows come in groups. {_TOO_SMALL} The error rates allow for the groups."
 
@@ -77,7 +78,7 @@ def _separation(analysis: Analysis) -> list[str]:
         is_sure = differ and analysis.has_independent_rows
         verdict = "differ, but overlap widely" if is_sure else "cannot be told apart better than by guessing"
     basis = analysis.basis
-    new = "new rows" if basis.unit == "row" else f"the rows of new {basis.unit}s"
+    new = "the rows of new groups" if basis.unit == "group" else f"new {basis.unit}s"
     said = [
         f"The {len(moments.classes)} classes {verdict}. Expect {best.kind.phrase} to misclassify "
         f"{percent(best.error)} of {new} (95% interval {percent(low)} to {percent(high)}), against "
@@ -116,7 +117,10 @@ def _variables(analysis: Analysis) -> list[str]:
 
 def _advice(analysis: Analysis) -> list[str]:
     best = analysis.models.recommended
-    said = [f"Use {best.kind.phrase}: gausskit fit --model {best.kind.short_name}."]
+    command = ["gausskit", "fit", "--model", best.kind.short_name]
+    if isinstance(analysis.basis.column, str):
+        command += ["--group", analysis.basis.column]
+    said = [f"Use {best.kind.phrase}: {shlex.join(command)}."]
     if best is analysis.models.lda:
         return [*said, "No more flexible model does clearly better, and it is the simplest to explain."]
     lda = analysis.models.lda
@@ -180,6 +184,8 @@ def _doubts(analysis: Analysis) -> list[str]:
         said.append(INDEPENDENCE)
     elif not analysis.models.panel.cases.are_rows:
         said.append(f"Many rows are near copies of others. {_TOO_SMALL}")
+    elif (analysis.models.runs_error or 0) > best.interval[1]:
+        said.append(f"Neighbouring rows are alike, and may not be separate cases. {_TOO_SMALL}")
     elif analysis.repeated > _FEW_REPEATS:
         said.append(
             f"{percent(analysis.repeated)} of the rows repeat an earlier one. If those are not separate "
