@@ -108,7 +108,7 @@ def _models(analysis: Analysis) -> Iterator[Part]:
 
 def _how_held_out(analysis: Analysis) -> str:
     panel = analysis.models.panel
-    if panel.basis.unit == "row" and panel.is_closed_form:
+    if panel.basis.unit == "row":
         return "Each row is classified by a fit to all the others (leave-one-out)."
     unit = panel.basis.unit
     said = f"There are {panel.basis.in_words()}. Each row is classified by a fit without its whole {unit}."

@@ -191,8 +191,8 @@ class Analysis:
             if isinstance(by_numbers := attempt(self._left_out_by_numbers), Unavailable):
                 return np.ones(len(self.sample.codes))
             left_out = by_numbers
-        model, measures = left_out
-        typicality = Typicality.of(model)
+        measures = left_out.as_new
+        typicality = Typicality.of(left_out.model)
         p_values = typicality.tail_areas(measures).max(axis=0)
         if self.basis.unit == "row":
             return p_values

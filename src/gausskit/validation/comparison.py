@@ -96,9 +96,8 @@ class Comparison:
 
         def candidate(kind: ModelKind) -> Candidate:
             fitted = kind.method.fit(source)
-            return Candidate(
-                kind, fitted, rows, Jury.of(panel, fitted.moments), hold_out(fitted.model, panel)
-            )
+            jury = Jury.of(panel, fitted.moments)
+            return Candidate(kind, fitted, rows, jury, hold_out(fitted.model, panel))
 
         # Whatever stops LDA is a fault in the data, and stops the comparison.
         candidates = {

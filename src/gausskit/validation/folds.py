@@ -13,17 +13,15 @@ import numpy as np
 from gausskit.data.batch import Batch
 from gausskit.data.source import Source
 from gausskit.fitting.tally import tally_of
-from gausskit.linalg.blocks import BLOCK_CELLS, slices
+from gausskit.linalg.blocks import BLOCK_CELLS
 from gausskit.linalg.threads import parallel_map
 from gausskit.model.class_moments import ClassMoments
-from gausskit.model.discriminant import Discriminant
 from gausskit.model.levels import LevelPlan
-from gausskit.model.parameters import widen
 from gausskit.model.recipe import Recipe
 from gausskit.model.subtraction import Portion, without
 from gausskit.types import Floats, Indices
-from gausskit.validation.budget import LEAST_FOLDS
 from gausskit.validation.cases import Cases
+from gausskit.validation.summing import Summing
 
 Result = TypeVar("Result")
 
@@ -32,24 +30,6 @@ _LEAST_REMAINDER = 1e-3
 
 _THREADED_CELLS = BLOCK_CELLS // 4
 """In a fold's rows and scatter together. With fewer, the work is mostly Python, and threads would fight."""
-
-
-def deal(cases: Cases, class_codes: Indices, most: int) -> Indices:
-    """The fold of each case, such that every class loses about as much in each.
-
-    Otherwise a row's own class would always be the one fitted to fewer cases, which gives its label away.
-    """
-    n_cases = cases.by_class(class_codes)
-    n_folds = int(n_cases.min(initial=most, where=n_cases >= LEAST_FOLDS))
-    # A case that has several classes goes with the rarest of them.
-    strata = np.full(len(cases.repeats), len(n_cases))
-    np.minimum.at(strata, cases.codes, n_cases.argsort(kind="stable").argsort()[class_codes])
-    order = np.lexsort((-np.bincount(cases.codes), strata))
-    strata = strata[order]
-    turns = np.arange(len(order))
-    # A class that can fill every fold starts at the first. Smaller ones take turns, lest they all crowd it.
-    turns -= strata.searchsorted(strata) * (np.bincount(strata)[strata] >= n_folds)
-    return np.unique(turns % n_folds, return_inverse=True)[1][order.argsort()]
 
 
 class Elsewhere(NamedTuple):
@@ -70,7 +50,6 @@ class Folds(ABC):
     cases: Cases
     of_case: Indices
     """The fold of each case, or -1 for one that is never held out."""
-
     levels: LevelPlan | None = field(default=None, kw_only=True)
     """Those of all the rows, if filled cells would hide which of them a class lacks."""
 
@@ -81,11 +60,14 @@ class Folds(ABC):
 
     def each(self, work: Callable[[ClassMoments, Indices], Result]) -> list[Result]:
         """What `work` makes of each fold's rows, and of the moments without them."""
+        if self.moments.scatter.is_wide:
+            # It is rows, which can be left out but not subtracted. Each fit is as large as the data.
+            return [work(self._refitted(fold), rows) for fold, rows in enumerate(self.members)]
         self._prepare()
         cells = self.moments.scatter.values.size + len(self.members[0]) * self.moments.n_features
 
         def one(fold: int) -> Result:
-            return work(self.moments_without(fold), self.members[fold])
+            return work(self._without(fold), self.members[fold])
 
         return parallel_map(one, range(len(self.members)), worthwhile=cells > _THREADED_CELLS)
 
@@ -96,16 +78,12 @@ class Folds(ABC):
             self.levels, padding=self.levels.padding[self.moments.classes.searchsorted(rest.classes)]
         )
 
-    def moments_without(self, fold: int) -> ClassMoments:
-        # Wide scatter is rows, which can be left out but not subtracted.
-        return self._refitted(fold) if self.moments.scatter.is_wide else self._subtracted(fold)
-
     @abstractmethod
     def _prepare(self) -> None:
         """Make what all the folds share, before their threads would race to."""
 
     @abstractmethod
-    def _subtracted(self, fold: int) -> ClassMoments: ...
+    def _without(self, fold: int) -> ClassMoments: ...
 
     @abstractmethod
     def _others(self, fold: int) -> Source:
@@ -119,18 +97,17 @@ class Folds(ABC):
             return self.moments.without_rows()
 
     @cached_property
-    def _summing(self) -> "_Summing":
-        return _Summing(self.moments, self.recipe)
+    def _summing(self) -> Summing:
+        return Summing(self.moments, self.recipe)
 
 
 class FoldsInMemory(Folds):
     """The batch has every row."""
 
     def _prepare(self) -> None:
-        if not self.moments.scatter.is_wide:
-            _ = self._ranges
+        _ = self._ranges
 
-    def _subtracted(self, fold: int) -> ClassMoments:
+    def _without(self, fold: int) -> ClassMoments:
         rest = without(self.moments, self._summing.portion(self.batch, self.members[fold], self._removed))
         before = self.moments.scatter.diagonals
         after = rest.scatter.diagonals
@@ -168,7 +145,7 @@ class RefittedFolds(FoldsInMemory):
     def _prepare(self) -> None:
         pass
 
-    def moments_without(self, fold: int) -> ClassMoments:
+    def _without(self, fold: int) -> ClassMoments:
         return self._refitted(fold)
 
 
@@ -179,10 +156,9 @@ class FoldsOfASample(Folds):
     elsewhere: Elsewhere
 
     def _prepare(self) -> None:
-        if not self.moments.scatter.is_wide:
-            _ = self._portions
+        _ = self._portions
 
-    def _subtracted(self, fold: int) -> ClassMoments:
+    def _without(self, fold: int) -> ClassMoments:
         return without(self.moments, self._portions[fold])
 
     def _others(self, fold: int) -> Source:
@@ -218,42 +194,7 @@ class _Placing:
         return replace(batch, weights=batch.frequencies - removed * (folds == fold))
 
 
-@dataclass(frozen=True)
-class _Summing:
-    """A row with gaps takes out what EM put in, apart from its small conditional covariance."""
-
-    moments: ClassMoments
-    recipe: Recipe
-
-    def portion(self, batch: Batch, rows: Indices, removed: Floats) -> Portion:
-        """Of some rows in the order of their classes."""
-        rows = rows[removed[rows] > 0]
-        positions = self.moments.classes.searchsorted(batch.classes)
-
-        def of_block(span: slice) -> Portion:
-            codes = positions[batch.codes[rows[span]]]
-            values = self._filled(batch.rows.take(rows[span]), codes)
-            return Portion.of(self.moments, values, codes, removed[rows[span]])
-
-        return reduce(add, map(of_block, slices(len(rows), batch.rows.block_rows(self.moments.n_features))))
-
-    def _filled(self, values: Floats, codes: Indices) -> Floats:
-        if not self.moments.had_gaps:
-            return values
-        guide = self._guide
-        incomplete = np.isnan(values).any(axis=1)
-        for k in np.unique(codes[incomplete]).tolist():
-            own = np.flatnonzero(incomplete & (codes == k))
-            z, _ = next(guide.ellipsoids.deviations(values[own][:, guide.screening.kept], [k]))
-            values[own] = self.moments.means[k] + widen(guide, z)
-        return values
-
-    @cached_property
-    def _guide(self) -> Discriminant:
-        return Discriminant.build(self.moments, self.recipe, final=False)
-
-
-def _portions_of(summing: _Summing, placing: _Placing, n_folds: int, batch: Batch) -> list[Portion]:
+def _portions_of(summing: Summing, placing: _Placing, n_folds: int, batch: Batch) -> list[Portion]:
     folds, removed = placing.of(batch)
     portion = partial(summing.portion, batch, removed=removed)
     is_large = len(folds) * batch.rows.shape[1] > n_folds * _THREADED_CELLS

@@ -33,9 +33,9 @@ class GridMeasures(ABC):
     def measure(self, shapes: Sequence[Shape], shrinkages: Floats) -> list[Iterable[Measures]]:
         """For each shape, its (shrinkages, K, rows) measures, a few shrinkages at a time."""
 
-    def as_new(self, model: Discriminant, distances: Floats) -> Floats:
-        """The (K, rows) distances that were measured for the model, as far out as new rows would lie."""
-        return distances
+    def target_correction(self, model: Discriminant, distances: Floats) -> Floats | float:
+        """What the model's (K, rows) distances would grow by, had each row not widened its target."""
+        return 1.0
 
 
 class ByRow(GridMeasures):
@@ -54,9 +54,9 @@ class ByRow(GridMeasures):
             self.screening.family.frame(shape.target)  # made once, before the threads would race to
         return [self._of_shape(shape, shrinkages) for shape in shapes]
 
-    def as_new(self, model: Discriminant, distances: Floats) -> Floats:
+    def target_correction(self, model: Discriminant, distances: Floats) -> Floats:
         held = self._held_out(model.covariances.pooling)
-        return distances * target_correction(model, held, self.values, distances)
+        return target_correction(model, held, self.values, distances)
 
     def _of_shape(self, shape: Shape, shrinkages: Floats) -> Iterator[Measures]:
         spectra = _spectra(self.screening, shape)

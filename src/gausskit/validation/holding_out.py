@@ -17,7 +17,8 @@ from gausskit.validation import budget
 from gausskit.validation.blind_imputation import blindly_filled
 from gausskit.validation.cases import Cases
 from gausskit.validation.folds import Elsewhere, Folds, FoldsInMemory, FoldsOfASample, RefittedFolds
-from gausskit.validation.leave_one_out import leave_rows_out
+from gausskit.validation.grid_measures import ByRow
+from gausskit.validation.leave_one_out import leave_rows_out, target_misleads
 from gausskit.validation.new_rows import measure_afresh, no_evidence
 from gausskit.validation.panel import Panel
 
@@ -30,6 +31,13 @@ class LeftOut(NamedTuple):
 
     model: Discriminant
     measures: Measures
+    target_correction: Floats | float = 1.0
+    """What the distances would grow by, had each row not widened the shrinkage target."""
+
+    @property
+    def as_new(self) -> Measures:
+        """As far out as new rows would lie."""
+        return self.measures._replace(distances=self.measures.distances * self.target_correction)
 
     @property
     def posteriors(self) -> Floats:
@@ -45,13 +53,12 @@ def leave_one_out(model: Discriminant, batch: Batch, groups: Cases | None = None
     if groups is not None:
         is_refitted = model.moments.had_gaps and groups.count <= _MOST_REFITS
         kind = RefittedFolds if is_refitted else FoldsInMemory
-        return _by_fold(
-            model, kind(model.moments, model.recipe, batch, groups, np.arange(len(groups.repeats)))
-        )
+        one_each = np.arange(len(groups.repeats))
+        return _by_fold(model, kind(model.moments, model.recipe, batch, groups, one_each))
     if (filled := blindly_filled(batch, len(batch.codes))) is not None:
         model = _refitted(model, filled)
         batch = filled
-    measures = leave_rows_out(model, batch, batch.frequencies)
+    measures = leave_rows_out(model, batch, batch.frequencies, target_misleads(model))
     if not (is_needed := _indispensable(measures)).any():
         return LeftOut(model, measures)
     rows = Cases.sharing(np.arange(len(is_needed)))
@@ -59,8 +66,8 @@ def leave_one_out(model: Discriminant, batch: Batch, groups: Cases | None = None
     return _by_fold(model, RefittedFolds(model.moments, model.recipe, batch, rows, of_row), measures)
 
 
-def hold_out(model: Discriminant, panel: Panel, in_folds: bool = False) -> LeftOut:
-    """Hold out a panel of the model's features. A whole one can be put `in_folds` though it need not be."""
+def hold_out(model: Discriminant, panel: Panel) -> LeftOut:
+    """Hold out the cases of a panel of the model's features."""
     model = model if model.features is IDENTITY else replace(model, features=IDENTITY)
     levels = LevelPlan.of(model.moments, model.recipe) if model.moments.had_gaps else None
     if (filled := blindly_filled(panel.sample.batch(), panel.n_independent)) is not None:
@@ -68,20 +75,20 @@ def hold_out(model: Discriminant, panel: Panel, in_folds: bool = False) -> LeftO
     if panel.stands_alone:
         model = _refitted(model, panel.sample.batch())
     moments = model.moments.reduced_to(model.recipe.storage)
-    if in_folds or not panel.is_closed_form:
+    if not panel.is_closed_form:
         return _by_fold(model, panel.folds(moments, model.recipe, levels, budget.FOLDS_FOR_A_MODEL))
     batch = panel.sample.kept
-    measures = leave_rows_out(model, batch, panel.removed)
+    measures = leave_rows_out(model, batch, panel.removed, moving_target=True)
     if not (is_needed := _indispensable(measures)).any():
-        return LeftOut(model, measures)
+        if model.covariances.shrinkage == 0:
+            return LeftOut(model, measures)
+        every_row = ByRow(moments, model.screening, panel, np.arange(len(batch.codes)))
+        return LeftOut(model, measures, every_row.target_correction(model, measures.distances))
     n_folds = budget.folds(moments.scatter, budget.FOLDS_FOR_A_MODEL)
     of_row = np.where(is_needed, (is_needed.cumsum() - 1) % n_folds, -1)
     themselves = Elsewhere(batch, lambda _: panel.cases.codes)
-    return _by_fold(
-        model,
-        FoldsOfASample(moments, model.recipe, batch, panel.cases, of_row, themselves, levels=levels),
-        measures,
-    )
+    folds = FoldsOfASample(moments, model.recipe, batch, panel.cases, of_row, themselves, levels=levels)
+    return _by_fold(model, folds, measures)
 
 
 def _indispensable(measures: Measures) -> Mask:
@@ -102,9 +109,8 @@ def _by_fold(model: Discriminant, folds: Folds, known: Measures | None = None) -
         distances[:], log_dets[:], dimensions[:] = known
 
     def measure(moments: ClassMoments, rows: Indices) -> None:
-        found = measure_afresh(
-            model, moments, folds.levels_of(moments, model.recipe), folds.batch.rows.take(rows)
-        )
+        levels = folds.levels_of(moments, model.recipe)
+        found = measure_afresh(model, moments, levels, folds.batch.rows.take(rows))
         distances[:, rows], log_dets[:, rows], dimensions[rows] = found
 
     with np.errstate(all="ignore"):

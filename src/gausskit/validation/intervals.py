@@ -32,7 +32,7 @@ def wilson_interval(rate: Floats | float, n: Floats | float) -> tuple[Floats, Fl
 
 
 def t_quantile(degrees: float) -> float:
-    """Student's at 97.5%, by Fisher's series, since importing SciPy would slow a small command by a third."""
+    """Student's at 97.5%, by Fisher's series, which spares a small command the import of SciPy."""
     if degrees < 2:
         return math.tan(0.475 * math.pi)
     z = _Z_95

@@ -43,12 +43,12 @@ class Judging(Method):
         """The result, with its estimate and calibration."""
         fitted = super().conclude(tally, source, final)
         model = fitted.model
-        # The closed form leaves a row in the target, so it would look more typical than a new one does.
-        is_shrunk = model.covariances.shrinkage > 0 and panel.sample.whole
-        left_out = hold_out(model, panel, in_folds=is_shrunk)
+        left_out = hold_out(model, panel)
         jury = Jury.of(panel, model.moments)
         estimate = jury.estimate(model, left_out.posteriors)
-        return replace(fitted, estimate=estimate, calibration=jury.calibration(*left_out))
+        return replace(
+            fitted, estimate=estimate, calibration=jury.calibration(left_out.model, left_out.as_new)
+        )
 
 
 def error_on(panel: Panel, model: Discriminant) -> float:

@@ -23,24 +23,26 @@ _MOST_WIDE_BLOCK_ROWS = 1024
 """Wide blocks have as many rows as columns, to repay their rotations, but no more than this."""
 
 
-def leave_rows_out(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
+def leave_rows_out(model: Discriminant, batch: Batch, removed: Floats, moving_target: bool) -> Measures:
     """Leave out in turn what is `removed` of each of some rows of a fit's features.
 
     A row that alone holds up some direction gets NaN, since the model without it is of another form.
     """
     if model.screening.sharing is None:
-        return _measure(model, batch, removed)
-    parts = [_measure(part, rows, removed) for part, rows in independent_parts(model, batch, removed)]
+        return _measure(model, batch, removed, moving_target)
+    parts = [
+        _measure(part, rows, removed, moving_target)
+        for part, rows in independent_parts(model, batch, removed)
+    ]
     return Measures._make(sum(each) for each in zip(*parts, strict=True))
 
 
-def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
+def _measure(model: Discriminant, batch: Batch, removed: Floats, moving_target: bool) -> Measures:
     n_rows, n_features = batch.rows.shape
     family = model.screening.family
     shrinkage = model.covariances.shrinkage
     spectra = Spectra(family, model.covariances.pooling, model.recipe.target if shrinkage else None)
     codes = batch.codes_among(model.classes)
-    moving_target = _target_misleads(model)
     distances = np.empty((len(model.classes), n_rows))
     log_dets = np.empty_like(distances)
     dimensions = np.empty(n_rows)
@@ -58,7 +60,8 @@ def _measure(model: Discriminant, batch: Batch, removed: Floats) -> Measures:
     return Measures(distances, log_dets, dimensions)
 
 
-def _target_misleads(model: Discriminant) -> bool:
+def target_misleads(model: Discriminant) -> bool:
+    """Whether a row must be taken out of the target too, though the exact formula holds it."""
     sizes = model.moments.sizes
     # Holding T favours the row's own class by about this many standard deviations of its scores.
     bias = np.sqrt(2 * model.moments.n_features / sizes.mean()) / sizes.sum()

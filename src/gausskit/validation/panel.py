@@ -18,7 +18,8 @@ from gausskit.types import Floats, Indices, Labels
 from gausskit.validation import budget
 from gausskit.validation.cases import Cases
 from gausskit.validation.copies import distinct_rows
-from gausskit.validation.folds import Elsewhere, Folds, FoldsInMemory, FoldsOfASample, deal
+from gausskit.validation.dealing import deal
+from gausskit.validation.folds import Elsewhere, Folds, FoldsInMemory, FoldsOfASample
 from gausskit.validation.grouping import Grouping
 from gausskit.validation.near_copies import NearCopies
 from gausskit.validation.patterns import fingerprints, with_classes
@@ -39,7 +40,7 @@ class Panel:
     source: Source | None
     """All the rows, if they can be read again."""
     cases_of: Callable[[Batch], Indices] | None = None
-    """As in `Elsewhere`. None if the cases have no rows outside the sample."""
+    """As in `Elsewhere`. None if each case is one row, which is left out in closed form."""
     stands_alone: bool = False
     """Whether the rows must be held out of a fit to themselves, as they cannot be from the fit to all."""
 
@@ -61,23 +62,22 @@ class Panel:
 
         cases = Cases(np.arange(len(repeats)), repeats)
         panel = cls(sample, cases, Basis("case" if n_copies else "row", cases.count), source)
-        if n_copies < max(_LEAST_COPIES, _LEAST_COPIED_SHARE * sampled_share * len(drawn.codes)):
+        are_many = n_copies >= max(_LEAST_COPIES, _LEAST_COPIED_SHARE * sampled_share * len(drawn.codes))
+        if drawn.whole or not are_many:
             return panel
         marks = with_classes(fingerprints(sample.kept), sample.codes)
         return panel._reaching(partial(_equal_to_a_row, sample.classes, marks))
 
     def _reaching(self, cases_of: Callable[[Batch], Indices]) -> "Panel":
-        """Given that the cases may have more rows than were sampled."""
-        if self.sample.whole:
-            return self
-        return self.alone() if self.source is None else replace(self, cases_of=cases_of)
+        panel = replace(self, cases_of=cases_of)
+        return panel.alone() if self.source is None and not self.sample.whole else panel
 
     def alone(self, rows: Rows | None = None) -> "Panel":
         """The sampled rows as if they were all the data, perhaps with other cells."""
         sample = self.sample.standing_alone()
         if rows is not None:
             sample = replace(sample, kept=sample.kept.with_rows(rows))
-        return replace(self, sample=sample, source=None, cases_of=None, stands_alone=True)
+        return replace(self, sample=sample, source=None, stands_alone=True)
 
     def in_runs(self) -> "Panel | None":
         """The rows in runs, if no groups were given and neighbouring cases are far more alike than chance."""
@@ -95,8 +95,7 @@ class Panel:
 
     @property
     def is_closed_form(self) -> bool:
-        """Whether each case is one row here, and has no other."""
-        return self.cases.are_rows and self.cases_of is None
+        return self.cases_of is None
 
     @property
     def removed(self) -> Floats:
@@ -106,7 +105,7 @@ class Panel:
     def n_independent(self) -> float:
         """How many independent rows all the data is worth."""
         n_rows = len(self.cases.codes)
-        if self.is_closed_form:
+        if self.cases.are_rows:
             return self.cases.effective_rows(self.sample.weights) * self.sample.offered / n_rows
         # Unlike the number of cases, the chance that two rows share one is the same in a sample.
         sizes = np.bincount(self.cases.codes)

@@ -91,5 +91,5 @@ class Search:
 
     def calibration(self, model: Discriminant, measures: Measures) -> Calibration | None:
         """How strange the held-out rows look to the model, whose `measures` they are."""
-        distances = self._grid.as_new(model, measures.distances[0])
+        distances = measures.distances[0] * self._grid.target_correction(model, measures.distances[0])
         return self.jury.calibration(model, measures._replace(distances=distances))
