@@ -12,6 +12,8 @@ from oracles import blobs, close
 from scipy import stats
 
 import gausskit as gk
+from gausskit.plot.reliability import draw_calibration
+from gausskit.validation.cases import Cases
 
 X, Y = blobs()
 
@@ -88,6 +90,15 @@ def test_a_true_model_is_calibrated():
     model = gk.QDA().fit(X, Y)
     rows, labels = model.sample(2_000_000, rng=0)
     close(*gk.plot.calibration(labels, model.predict_proba(rows)).containers[0][0].get_data(), 0.02)
+
+
+@pytest.mark.parametrize("rows_in_a_case", [1, 25])
+def test_a_calibration_bar_is_as_long_as_its_cases_allow(rows_in_a_case):
+    who = np.arange(400).repeat(rows_in_a_case)
+    posteriors = np.tile([0.75, 0.25], (len(who), 1))
+    ax = draw_calibration(posteriors, (who >= 280) * 1, np.ones(len(who)), Cases.sharing(who))
+    ((low, high),) = ax.containers[0][2][0].get_segments()
+    close([low[1], high[1]], stats.binomtest(280, 400).proportion_ci(method="wilson"), 1e-3)
 
 
 def test_the_tuning_surface_holds_the_search():

@@ -10,7 +10,8 @@ from gausskit.io.targets import as_labels
 from gausskit.messages import listing
 from gausskit.plot import style
 from gausskit.types import Floats, Indices, Labels
-from gausskit.validation.intervals import wilson_interval
+from gausskit.validation.cases import Cases
+from gausskit.validation.intervals import Precision
 
 _BINS = 10
 _NEARLY_CERTAIN = 0.99
@@ -26,7 +27,7 @@ def calibration(
     """How often the most probable class is right, against the probability that it was given.
 
     `posteriors` is (N, K), from new rows or `leave_one_out`, and `classes` names its columns if y lacks
-    some. Bars are 95% intervals. Points below the diagonal mean overconfidence.
+    some. Bars are 95% intervals for independent rows. Points below the diagonal mean overconfidence.
     """
     posteriors = np.asarray(posteriors, float)
     labels, codes = as_labels(y)
@@ -40,18 +41,30 @@ def calibration(
     if (unknown := present & (positions < 0)).any():
         raise ValueError(f"y has {listing('label', labels[unknown])}, which classes does not list.")
     weights = np.ones(len(codes)) if sample_weight is None else np.asarray(sample_weight, float)
+    rows = Cases(np.arange(len(codes)), np.ones(len(codes)))
+    return draw_calibration(posteriors, positions[codes], weights, rows, ax)
+
+
+def draw_calibration(
+    posteriors: Floats, codes: Indices, weights: Floats, cases: Cases, ax: Axes | None = None
+) -> Axes:
+    """`codes` are the true classes' columns. Each bar comes from the spread of the cases in its bin."""
     confidence = posteriors.max(axis=1)
-    right = posteriors.argmax(axis=1) == positions[codes]
+    mistakes = (posteriors.argmax(axis=1) != codes).astype(float)
     bins = _bins(confidence)
-    totals = np.array([np.bincount(bins, weights * part) for part in (1, weights, confidence, right)])
-    mass, squares, stated, observed = totals[:, totals[0] > 0]
-    low, high = wilson_interval(observed / mass, mass**2 / squares)
+    points = []
+    for index in np.flatnonzero(np.bincount(bins, weights)):
+        own = np.flatnonzero((bins == index) & (weights > 0))
+        error = float(np.average(mistakes[own], weights=weights[own]))
+        least, most = Precision.of(mistakes[own], weights[own], cases.select(own)).interval(error)
+        points.append((np.average(confidence[own], weights=weights[own]), 1 - error, 1 - most, 1 - least))
+    stated, observed, low, high = np.reshape(points, (-1, 4)).T
 
     ax = style.canvas(ax)
     ink = style.colour(len(ax.containers))
     ax.axline((1, 1), slope=1, color=style.INK, linewidth=1)
-    bars = np.abs(np.array([low, high]) - observed / mass)
-    ax.errorbar(stated / mass, observed / mass, bars, color=ink, marker="o", elinewidth=0.8)
+    bars = np.abs(np.array([low, high]) - observed)
+    ax.errorbar(stated, observed, bars, color=ink, marker="o", elinewidth=0.8)
     ax.set(xlabel="probability given to the likeliest class", ylabel="share of those that are right")
     return ax
 

@@ -12,6 +12,7 @@ from gausskit.messages import counted, percent
 from gausskit.model.parameters import set_aside
 from gausskit.plot.marks import MOST_POINTS, Drawn
 from gausskit.plot.mistakes import draw_confusion
+from gausskit.plot.reliability import draw_calibration
 from gausskit.reporting import findings
 from gausskit.reporting.parts import Part, named, picture
 from gausskit.stats import Table
@@ -96,11 +97,8 @@ def _models(analysis: Analysis) -> Iterator[Part]:
     for kind, found in analysis.models.candidates.items():
         if isinstance(found, Unavailable):
             yield named(kind.heading, found)
-    draw = partial(plot.calibration, rows.classes[rows.codes], best.posteriors, rows.classes, rows.weights)
-    caption = f"For {best.kind.phrase}. Below the line is overconfident."
-    if not analysis.has_independent_rows:
-        caption += " The bars take every row for a case, so they are too short."
-    yield picture("Calibration", caption, draw)
+    draw = partial(draw_calibration, best.posteriors, rows.codes, rows.frequencies, best.jury.cases)
+    yield picture("Calibration", f"For {best.kind.phrase}. Below the line is overconfident.", draw)
     if not isinstance(tuned := analysis.models.candidates[TUNED], Unavailable):
         draw = partial(plot.tuning, tuned.fitted)
         yield picture("Tuning", "Lighter is better; the star is the choice.", draw)
