@@ -199,3 +199,13 @@ def test_a_query_whose_scores_overflow_goes_to_the_class_on_its_side(unit, tempe
     queries = np.array([[1e300, 1e300], [-1e300, -1e300], [1e307, 1e307]])
     close(model.predict_proba(queries), np.eye(3)[[2, 1, 2]], 0)
     assert model.predict(queries).tolist() == [2, 1, 2]
+
+
+@pytest.mark.parametrize(("kind", "n_rows"), [(gk.LDA, 6), (gk.QDA, 6), (gk.QDA, 14)])
+def test_huge_weights_do_not_make_the_remedy_for_few_rows_vanish(kind, n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 10))
+    y = np.arange(n_rows) % 2
+    with pytest.warns(gk.RegularizedWarning):
+        model = kind().fit(X, y, sample_weight=np.full(n_rows, 1e20))
+    # Each row lies in the flat of its own class's rows, and off the other's.
+    close(model.predict_proba(X), np.eye(2)[y])

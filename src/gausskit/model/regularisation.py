@@ -58,12 +58,18 @@ def regularise(screening: Screening, recipe: Recipe) -> Covariances:
             f"no spread in some direction), so it was blended with the pooled one: pooling {borrowed:.3g}."
         )
     if too_few_rows:
-        shrinkage = family.automatic_shrinkage(pooling, recipe.target)
+        shrinkage = max(family.automatic_shrinkage(pooling, recipe.target), _LEAST_SHRINKAGE)
         notes.append(
             f"Too few distinct, complete rows to estimate the covariance of {n_features} columns in "
             f"{listing('class', classes)}, so it was shrunk towards a diagonal: shrinkage {shrinkage:.3g}."
         )
-    return Covariances(family.factor(pooling, shrinkage, recipe.target), pooling, shrinkage, tuple(notes))
+    factor = family.factor(pooling, shrinkage, recipe.target)
+    # What a class borrows falls with the total weight, and may itself be lost in rounding.
+    if shrinkage < _LEAST_SHRINKAGE and not np.isfinite(factor.log_det).all():
+        shrinkage = _LEAST_SHRINKAGE
+        factor = family.factor(pooling, shrinkage, recipe.target)
+        notes.append(f"Blending was lost in rounding, so a shrinkage of {shrinkage:.3g} was added.")
+    return Covariances(factor, pooling, shrinkage, tuple(notes))
 
 
 def _singular_classes(screening: Screening, factor: Factor, pooling: Floats) -> Mask:
