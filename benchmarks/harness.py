@@ -47,7 +47,7 @@ class Machine(NamedTuple):
     flops_per_second: float
 
     @classmethod
-    def measure(cls) -> "Machine":
+    def measure(cls) -> Machine:
         parts, square = np.split(np.ones(2**26), 64), np.ones((2000, 2000))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             reading = best_time(lambda: list(pool.map(np.max, parts)))

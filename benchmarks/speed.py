@@ -28,7 +28,7 @@ def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
     machine, results = Machine.measure(), {}
     for name in names or GROUPS:
-        results[name], machine = [], Machine(*map(max, machine, Machine.measure()))
+        results[name], machine = [], Machine(*map(max, machine, Machine.measure(), strict=True))
         for case in GROUPS[name]():
             results[name].append(run(case))
             print(*row_of(results[name][-1], machine), sep=" | ", file=sys.stderr)

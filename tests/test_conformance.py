@@ -120,7 +120,7 @@ def test_scatter_axes_and_frame(scatter):
 def test_storage_sums_blocks_about_any_pivot(storage):
     block = ROWS[OWNERS.argsort(kind="stable")]
     means = np.array([rows.mean(axis=0) for rows in np.split(block, K)])
-    products = dict(storage.block_products(block, list(map(Run, range(K), np.split(block, K)))))
+    products = dict(storage.block_products(block, list(map(Run, range(K), np.split(block, K), strict=True))))
     scatter = storage.from_products(list(products.values()), means * np.sqrt(len(ROWS) / K))
     assert_holds(scatter, class_matrices(ROWS - means[OWNERS]))
 

@@ -59,14 +59,14 @@ class Gaussian:
         self._normal = MultivariateNormal.given(mean, cov)
 
     @classmethod
-    def _of(cls, normal: MultivariateNormal, names: Names) -> "Gaussian":
+    def _of(cls, normal: MultivariateNormal, names: Names) -> Gaussian:
         gaussian = cls.__new__(cls)
         gaussian._normal = normal
         gaussian._names = names
         return gaussian
 
     @classmethod
-    def fit(cls, X: Any, sample_weight: Any = None, unbiased: bool = False) -> "Gaussian":
+    def fit(cls, X: Any, sample_weight: Any = None, unbiased: bool = False) -> Gaussian:
         """The maximum-likelihood Gaussian: the mean of the rows, and their scatter divided by N.
 
         That covariance has expectation S (N - 1) / N; `unbiased` divides by N - 1 instead. Weights are
@@ -138,7 +138,7 @@ class Gaussian:
         """-E log p(x) = (d log 2 pi e + log det S) / 2, in nats."""
         return float(self.rank * np.log(2 * np.pi * np.e) + self._normal.covariance.log_det) / 2
 
-    def kl(self, other: "Gaussian") -> float:
+    def kl(self, other: Gaussian) -> float:
         """KL(self || other) = (tr(Q^-1 S) + (m - q)' Q^-1 (m - q) - d + log det Q - log det S) / 2.
 
         It is infinite unless both live on the same subspace.
@@ -154,11 +154,11 @@ class Gaussian:
             return np.inf
         return max(0.0, float((white**2).sum() - ours.rank + theirs.log_det - ours.log_det) / 2)
 
-    def marginal(self, columns: Sequence[Any]) -> "Gaussian":
+    def marginal(self, columns: Sequence[Any]) -> Gaussian:
         """The distribution of some columns, given by name or by position."""
         return self._marginal(chosen_columns(columns, self._names, len(self.mean)))
 
-    def condition(self, values: Mapping[Any, Any]) -> "Gaussian":
+    def condition(self, values: Mapping[Any, Any]) -> Gaussian:
         """The distribution of the other columns a, given the values of columns b:
 
         N(m_a + S_ab S_bb^-1 (x_b - m_b), S_aa - S_ab S_bb^-1 S_ba).
@@ -192,7 +192,7 @@ class Gaussian:
                 features |= {name: float(j == place) for j, name in enumerate(category.indicators)}
         return features
 
-    def _marginal(self, columns: Indices) -> "Gaussian":
+    def _marginal(self, columns: Indices) -> Gaussian:
         return self._of(self._normal.marginal(columns), self._names_of(columns))
 
     def _names_of(self, columns: Indices) -> Names:

@@ -27,21 +27,21 @@ class Moments:
         self._moments = moments
 
     @classmethod
-    def of(cls, X: Any, y: Any = None, sample_weight: Any = None) -> "Moments":
+    def of(cls, X: Any, y: Any = None, sample_weight: Any = None) -> Moments:
         """The moments of complete rows. Without `y`, they are all one class, labelled 0."""
         source = points_source(X, y, sample_weight)
         moments = source.reduce(_of_complete_rows, merge)
         return cls(moments.relabelled(typed_labels(moments.classes, source)))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         if not isinstance(other, Moments):
             return NotImplemented
         parts = [self._moments, other._moments]
         schemas = [Schema.of(part.names, part.n_features) for part in parts]
         features = (schema.among(schemas).features for schema in schemas)
-        return Moments(merge(list(map(ClassMoments.under, parts, features))))
+        return Moments(merge(list(map(ClassMoments.under, parts, features, strict=True))))
 
-    def __radd__(self, other: int) -> "Moments":
+    def __radd__(self, other: int) -> Moments:
         """Lets `sum` start from 0."""
         return self if other == 0 else NotImplemented
 

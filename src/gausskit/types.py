@@ -1,13 +1,13 @@
 """Names for the array types used throughout."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
-Labels: TypeAlias = NDArray[Any]
-Names: TypeAlias = tuple[Any, ...] | None
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.integer[Any]]
+type Mask = NDArray[np.bool_]
+type Labels = NDArray[Any]
+type Names = tuple[Any, ...] | None
 """Column names, or None for a plain array."""

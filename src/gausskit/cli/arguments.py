@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from gausskit import __version__
+from gausskit.version import __version__
+lazy from gausskit.validation.catalogue import KINDS  # --help need not wait for NumPy
 
 _USAGE_ERROR = 2
 """The exit status that argparse gives its own errors."""
@@ -210,8 +211,6 @@ def _output(sub: argparse.ArgumentParser, name: str, meaning: str, **settings: A
 
 
 def _model_kind(text: str) -> Any:
-    from gausskit.validation.catalogue import KINDS  # here, so that --help need not wait for NumPy
-
     kinds = {kind.short_name: kind for kind in KINDS}
     if text.lower() not in kinds:
         raise argparse.ArgumentTypeError(f"invalid choice: {text!r} (choose from {', '.join(kinds)})")

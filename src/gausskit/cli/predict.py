@@ -22,6 +22,7 @@ from gausskit.io.tables.headings import unmatched
 from gausskit.linalg.blocks import slices
 from gausskit.model.fitted import Fitted
 from gausskit.persist import model_file
+lazy from gausskit.io.cluster_files import map_in_order
 
 _SCORES_AT_A_TIME = 2**20
 """Bounds the probabilities in memory to 8 MB, and likewise the indicators, however many there are."""
@@ -56,8 +57,6 @@ def predict(options: Namespace) -> None:
         if data.client is None:
             texts: Iterator[bytes] = map(render, pieces)
         else:
-            from gausskit.io.cluster_files import map_in_order
-
             texts = map_in_order(data.client, render, pieces)
         if stream.isatty():  # a pipe or a file gets each label as it is spelled
             texts = (console.printable_lines(text.decode()).encode() for text in texts)

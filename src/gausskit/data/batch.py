@@ -11,7 +11,7 @@ from gausskit.data.groups import Groups, join_groups
 from gausskit.data.labels import narrow, unite
 from gausskit.data.rows import ArrayRows, Rows
 from gausskit.data.schema import Schema
-from gausskit.data.source import Change, Merge, Source, Summarise, Summary
+from gausskit.data.source import Change, Merge, Source, Summarise
 from gausskit.data.texts import Texts
 from gausskit.types import Floats, Indices, Labels, Names
 
@@ -33,14 +33,14 @@ class Batch(Source):
     """Only while it is being read: the columns that are not yet features, beside the numbers in `rows`."""
 
     @classmethod
-    def unlabelled(cls, rows: Rows, weights: Floats | None = None) -> "Batch":
+    def unlabelled(cls, rows: Rows, weights: Floats | None = None) -> Batch:
         """Rows that are all of one class, labelled 0."""
         return cls(rows, np.zeros(1, int), np.zeros(rows.shape[0], np.uint8), weights)
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         return summarise(self)
 
-    def map(self, change: Change) -> "Batch":
+    def map(self, change: Change) -> Batch:
         return change(self)
 
     @property
@@ -72,7 +72,7 @@ class Batch(Source):
         """Each row's position among the sorted classes that have any weight. Any will do for other rows."""
         return classes.searchsorted(self.classes).clip(max=len(classes) - 1)[self.codes]
 
-    def take(self, index: Indices) -> "Batch":
+    def take(self, index: Indices) -> Batch:
         """A copy of some of the rows."""
         return Batch(
             ArrayRows(self.rows.take(index), names=self.rows.names),
@@ -84,15 +84,15 @@ class Batch(Source):
             label_order=self.label_order,
         )
 
-    def with_rows(self, rows: Rows) -> "Batch":
+    def with_rows(self, rows: Rows) -> Batch:
         """The same labels, weights and groups, for other rows."""
         return self if rows is self.rows else replace(self, rows=rows)
 
-    def with_values(self, values: Floats) -> "Batch":
+    def with_values(self, values: Floats) -> Batch:
         """The same, for other values in the same columns."""
         return self.with_rows(ArrayRows(values, names=self.rows.names))
 
-    def under(self, names: Names) -> "Batch":
+    def under(self, names: Names) -> Batch:
         """The batch with the features that later rows have brought."""
         if names is None or self.rows.names is None or names == self.rows.names:
             return self
@@ -101,7 +101,7 @@ class Batch(Source):
         values[:, ~lineage.is_known] = np.nan
         return self.with_rows(ArrayRows(values, names=names))
 
-    def relabelled(self, labels: Labels) -> "Batch":
+    def relabelled(self, labels: Labels) -> Batch:
         """The batch with a new label for each class. Classes that get the same label become one."""
         classes, places = np.unique(labels, return_inverse=True)
         return replace(self, classes=classes, codes=narrow(places, len(classes))[self.codes])

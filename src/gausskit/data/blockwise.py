@@ -1,7 +1,7 @@
 """Applying a function to rows, a block at a time on every core."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ class Block(NamedTuple):
         self.rows.refuse_infinity(self.values[positions], self.span.start + positions, self.columns)
 
 
-BlockWork: TypeAlias = Callable[[Block], NDArray[Any]]
+type BlockWork = Callable[[Block], NDArray[Any]]
 """Gives an array whose last axis runs over the block's rows."""
 
 

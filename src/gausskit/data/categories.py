@@ -48,7 +48,7 @@ class Category:
         """Where each spelling is among the levels, or -1."""
         return np.array([self._places.get(level_key(each), -1) for each in spellings], np.int16)
 
-    def including(self, spellings: Iterable[str], order: tuple[str, ...] = ()) -> "Category":
+    def including(self, spellings: Iterable[str], order: tuple[str, ...] = ()) -> Category:
         """The category with these levels too. Each keeps the first spelling that it was given."""
         added: dict[str, str] = {}
         for spelling in spellings:
@@ -65,7 +65,7 @@ class Category:
         return Category(self.name, tuple(levels), order)
 
     @property
-    def indicators(self) -> tuple["Indicator", ...]:
+    def indicators(self) -> tuple[Indicator, ...]:
         return tuple(Indicator(self, level) for level in self.levels)
 
 
@@ -152,7 +152,7 @@ class Variables(NamedTuple):
     """The positions of all the features of each category, by its place among the names."""
 
     @classmethod
-    def of(cls, features: Sequence[Any]) -> "Variables":
+    def of(cls, features: Sequence[Any]) -> Variables:
         groups = indicator_groups(tuple(features))
         is_first = np.ones(len(features), bool)
         for positions in groups.values():
@@ -172,7 +172,7 @@ class Lineage(NamedTuple):
     """It is 0 wherever its category had a value. A feature that is neither was missing in every row."""
 
     @classmethod
-    def of(cls, earlier: Sequence[Any], later: Sequence[Any]) -> "Lineage":
+    def of(cls, earlier: Sequence[Any], later: Sequence[Any]) -> Lineage:
         same = {_identity(name): position for position, name in enumerate(earlier)}
         kin = {column: positions[0] for column, positions in indicator_groups(tuple(earlier)).items()}
         found = np.array([same.get(_identity(name), -1) for name in later])

@@ -21,7 +21,7 @@ class Groups:
     are_declared: bool
     """Whether the user gave the one column. Otherwise these are identifiers, which may not even repeat."""
 
-    def take(self, index: Indices) -> "Groups":
+    def take(self, index: Indices) -> Groups:
         return replace(self, columns={name: values[index] for name, values in self.columns.items()})
 
 
@@ -37,7 +37,7 @@ def join_groups(parts: Sequence[Groups | None]) -> Groups | None:
         return None
     if given[0].are_declared:
         (name,) = given[0].columns
-        values = _joined([values for part in given for values in part.columns.values()])
+        values = _joined([*part.columns.values() for part in given])
         return Groups({name: values}, are_declared=True)
     shared = [name for name in given[0].columns if all(name in part.columns for part in given)]
     return Groups({name: _joined([part.columns[name] for part in given]) for name in shared}, False)

@@ -27,7 +27,7 @@ class Roster:
     """Where the classes that have rows lie among them."""
 
     @classmethod
-    def of(cls, present: Labels, declared: Labels | None) -> "Roster":
+    def of(cls, present: Labels, declared: Labels | None) -> Roster:
         classes = with_declared(present, declared)
         return cls(classes, classes.searchsorted(present))
 

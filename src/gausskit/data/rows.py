@@ -46,7 +46,7 @@ class Rows(ABC):
     def named(self, names: Names) -> Self:
         return self if names == self.names else replace(self, names=names)
 
-    def select(self, columns: Indices) -> "Rows":
+    def select(self, columns: Indices) -> Rows:
         """Some of the columns, without a copy."""
         return _ChosenColumns(self, columns, names=self._names_of(columns), first_row=self.first_row)
 

@@ -45,7 +45,7 @@ class Sample:
     offered: int
 
     @classmethod
-    def of(cls, batch: Batch, capacity: int, rows_before: int = 0, index: Indices | None = None) -> "Sample":
+    def of(cls, batch: Batch, capacity: int, rows_before: int = 0, index: Indices | None = None) -> Sample:
         """Sample the batch, or only its rows `index`."""
         index = np.arange(len(batch.codes)) if index is None else index
         if batch.weights is not None:
@@ -88,17 +88,17 @@ class Sample:
         chosen = _choose(self.codes, self.positions, capacity)
         return chosen[:: math.ceil(len(chosen) / capacity)]
 
-    def select(self, rows: Indices) -> "Sample":
+    def select(self, rows: Indices) -> Sample:
         return replace(self, kept=self.kept.take(rows), positions=self.positions[rows])
 
-    def relabelled(self, labels: Labels) -> "Sample":
+    def relabelled(self, labels: Labels) -> Sample:
         """The same sample under new, distinct labels."""
         return replace(self, kept=self.kept.relabelled(labels), totals=self.totals[labels.argsort()])
 
-    def under(self, names: Names) -> "Sample":
+    def under(self, names: Names) -> Sample:
         return replace(self, kept=self.kept.under(names))
 
-    def standing_alone(self) -> "Sample":
+    def standing_alone(self) -> Sample:
         """These rows as if they were all the data, with the weight of those that they stand for."""
         return replace(self, kept=self.batch(), offered=len(self.codes))
 

@@ -35,7 +35,7 @@ class Schema:
     """The order that the user declared for the classes, if any. Tables and plots show them in it."""
 
     @classmethod
-    def of(cls, features: Names, n_features: int, owner: str = "the model") -> "Schema":
+    def of(cls, features: Names, n_features: int, owner: str = "the model") -> Schema:
         """The schema that gives these features."""
         if features is None or not indicator_groups(features):
             return cls(features, n_features, owner=owner)
@@ -71,14 +71,14 @@ class Schema:
         """Where each category lies among the features."""
         return indicator_groups(self.features)
 
-    def giving(self, features: Names) -> "Schema":
+    def giving(self, features: Names) -> Schema:
         """The schema once more rows have brought these features: new levels, or unfilled columns."""
         if features is None or features == self.features:
             return self
         grown = Schema.of(features, len(features))
         return self._with_columns(grown.names or (), grown.categories)
 
-    def among(self, schemas: Sequence["Schema"]) -> "Schema":
+    def among(self, schemas: Sequence[Schema]) -> Schema:
         """This one of the `schemas`, with all their levels, and the unfilled columns that any has filled."""
         if self.names is None:
             return self
@@ -86,20 +86,20 @@ class Schema:
         for schema in schemas:
             for name, category in schema.categories.items():
                 united[name] = united.get(name, category).including(category.levels, category.order)
-        in_use = {name for schema in schemas for name in schema.names or ()}
+        in_use = {*(schema.names or ()) for schema in schemas}
         filled = tuple(name for name in self.unfilled if name in in_use)
         categories = {name: united[name] for name in (*self.categories, *filled) if name in united}
         return self._with_columns((*self.names, *filled), categories)
 
-    def _with_columns(self, names: tuple[Any, ...], categories: Mapping[Any, Category]) -> "Schema":
+    def _with_columns(self, names: tuple[Any, ...], categories: Mapping[Any, Category]) -> Schema:
         unfilled = tuple(name for name in self.unfilled if name not in names)
         return replace(self, names=names, n_columns=len(names), categories=categories, unfilled=unfilled)
 
-    def labelled_like(self, other: "Schema") -> "Schema":
+    def labelled_like(self, other: Schema) -> Schema:
         """With the other's columns for all that is not a feature."""
         return replace(self, target=other.target, weights=other.weights, identifier=other.identifier)
 
-    def renewed(self, notes: tuple[str, ...], before: "Schema") -> tuple[str, ...]:
+    def renewed(self, notes: tuple[str, ...], before: Schema) -> tuple[str, ...]:
         """The notes, where one on the columns that were unfilled `before` names only those that still are."""
         if self.unfilled == before.unfilled:
             return notes

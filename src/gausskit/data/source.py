@@ -4,37 +4,33 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any
 
 from gausskit.types import Labels
+lazy from gausskit.data.batch import Batch
 
-if TYPE_CHECKING:
-    from gausskit.data.batch import Batch
-
-Summary = TypeVar("Summary")
-Other = TypeVar("Other")
-Summarise: TypeAlias = Callable[["Batch"], Summary]
-Merge: TypeAlias = Callable[[Sequence[Summary]], Summary]
-Change: TypeAlias = Callable[["Batch"], "Batch"]
-Renaming: TypeAlias = Callable[[Labels], Labels]
+type Summarise[Summary] = Callable[[Batch], Summary]
+type Merge[Summary] = Callable[[Sequence[Summary]], Summary]
+type Change = Callable[[Batch], Batch]
+type Renaming = Callable[[Labels], Labels]
 
 
 class Source(ABC):
     """Labelled rows that can be read again and again. A new kind of source needs only `reduce`."""
 
     @abstractmethod
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         """Summarise every batch, and merge the summaries in the order of the rows."""
 
-    def map(self, change: Change) -> "Source":
+    def map(self, change: Change) -> Source:
         """The source whose every batch is changed on the way."""
         return _Mapped(self, change, self.labels_are_text)
 
-    def typed(self, renaming: Renaming) -> "Source":
+    def typed(self, renaming: Renaming) -> Source:
         """The source whose labels have their type at last."""
         return _Mapped(self, partial(_renamed, renaming), is_text=False)
 
-    def numbered(self) -> "Source":
+    def numbered(self) -> Source:
         """The same rows in batches that know where they start, as a sample needs. That may cost a pass."""
         return self
 
@@ -60,7 +56,7 @@ class Chain(Source):
 
     sources: Sequence[Source]
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         return merge([source.reduce(summarise, merge) for source in self.sources])
 
 
@@ -91,7 +87,7 @@ class _Mapped(Wrapper):
     change: Change
     is_text: bool
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         return self.source.reduce(partial(_after, self.change, summarise), merge)
 
     @property
@@ -99,12 +95,12 @@ class _Mapped(Wrapper):
         return self.is_text
 
 
-def chained(lists: Sequence[list[Summary]]) -> list[Summary]:
+def chained[Summary](lists: Sequence[list[Summary]]) -> list[Summary]:
     """The merge of summaries that are lists."""
-    return [item for each in lists for item in each]
+    return [*each for each in lists]
 
 
-def reduce_both(
+def reduce_both[Summary, Other](
     source: Source,
     first: tuple[Summarise[Summary], Merge[Summary]],
     second: tuple[Summarise[Other], Merge[Other]],
@@ -114,7 +110,7 @@ def reduce_both(
     return source.reduce(partial(_each_of, summarise), partial(_each_merged, merge))
 
 
-def _each_of(summaries: Any, batch: "Batch") -> Any:
+def _each_of(summaries: Any, batch: Batch) -> Any:
     return tuple(summarise(batch) for summarise in summaries)
 
 
@@ -122,9 +118,9 @@ def _each_merged(merges: Any, parts: Sequence[Any]) -> Any:
     return tuple(merge(own) for merge, own in zip(merges, zip(*parts, strict=True), strict=True))
 
 
-def _after(change: Change, summarise: Summarise[Summary], batch: "Batch") -> Summary:
+def _after[Summary](change: Change, summarise: Summarise[Summary], batch: Batch) -> Summary:
     return summarise(change(batch))
 
 
-def _renamed(renaming: Renaming, batch: "Batch") -> "Batch":
+def _renamed(renaming: Renaming, batch: Batch) -> Batch:
     return batch.relabelled(renaming(batch.classes))

@@ -94,7 +94,7 @@ class SpellingHabits:
     truth_values: tuple[str, ...] = ()
 
     @classmethod
-    def among(cls, labels: Sequence[str]) -> "SpellingHabits":
+    def among(cls, labels: Sequence[str]) -> SpellingHabits:
         """1 wins over 1.0, and the first spelling of true, or of false, over any other."""
         firsts = {label.lower(): label for label in reversed(labels) if label.lower() in _TRUTH_VALUES}
         return cls(any(map(_INTEGER.fullmatch, labels)), tuple(firsts.values()))

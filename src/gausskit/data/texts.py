@@ -33,7 +33,7 @@ class Coded:
     """As in `Category`."""
 
     @classmethod
-    def of_numbers(cls, values: Floats) -> "Coded":
+    def of_numbers(cls, values: Floats) -> Coded:
         distinct, codes = np.unique(values, return_inverse=True)
         return cls(np.where(np.isfinite(values), codes, -1), list(map(str, distinct)), Kind.NUMBERS)
 

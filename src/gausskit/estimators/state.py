@@ -34,7 +34,7 @@ class State:
         self.probation = probation
 
     @classmethod
-    def of(cls, fitted: Fitted) -> "State":
+    def of(cls, fitted: Fitted) -> State:
         state = cls(Learner.resume(fitted), fitted.schema, fitted.declared)
         if fitted.final:
             state.fitted = fitted

@@ -62,7 +62,7 @@ def expected_moments(
 
 
 def _solve(
-    problem: "_Problem", incomplete: Sample | None, source: Source | None
+    problem: _Problem, incomplete: Sample | None, source: Source | None
 ) -> tuple[ClassMoments, tuple[str, ...]]:
     if incomplete is None:
         return problem.without_rows()
@@ -104,7 +104,7 @@ class _Problem:
         earlier: Sequence[ClassMoments],
         incomplete: Sample | None,
         recipe: Recipe,
-    ) -> "_Problem":
+    ) -> _Problem:
         parts = [aligned(part, complete) for part in (complete, *earlier)]
         storage = recipe.storage if recipe.diagonal else least_storage([part.scatter for part in parts])
         parts = [part.reduced_to(storage) for part in parts]

@@ -51,7 +51,7 @@ class Plan:
     thin_pairs: Mask | None = None
 
     @classmethod
-    def of(cls, thin: ThinColumns, census: Census, earlier: Sequence[ClassMoments]) -> "Plan":
+    def of(cls, thin: ThinColumns, census: Census, earlier: Sequence[ClassMoments]) -> Plan:
         """`earlier` are finished fits, whose gaps hold expectations that may since have gone stale."""
         shares = thin.observed.shares
         by_fullness = np.argsort(-shares, kind="stable")

@@ -25,7 +25,7 @@ class References:
     """The other indicators of each reference's category."""
 
     @classmethod
-    def of(cls, parts: Sequence[ClassMoments], incomplete: Sample | None) -> "References | None":
+    def of(cls, parts: Sequence[ClassMoments], incomplete: Sample | None) -> References | None:
         """None if no category has two levels. The parts must have their columns in one order."""
         names = parts[0].names
         groups = [positions for positions in indicator_groups(names).values() if len(positions) > 1]

@@ -48,7 +48,7 @@ class Iterate:
     recipe: Recipe
 
     @classmethod
-    def of(cls, moments: ClassMoments, recipe: Recipe) -> "Iterate":
+    def of(cls, moments: ClassMoments, recipe: Recipe) -> Iterate:
         # Without names, since what is done for a lacking level must not get into the moments.
         screening = screen_columns(replace(moments.reduced_to(recipe.storage), names=None), unbiased=False)
         return cls(moments, screening, regularise(screening, recipe), recipe)

@@ -45,7 +45,7 @@ class Learner:
     reading_notes: tuple[str, ...] = ()
 
     @classmethod
-    def resume(cls, earlier: Fitted) -> "Learner":
+    def resume(cls, earlier: Fitted) -> Learner:
         return cls(
             Method(earlier.recipe, earlier.features),
             earlier,
@@ -54,7 +54,7 @@ class Learner:
             reading_notes=earlier.reading_notes,
         )
 
-    def asked_for(self, wanted: Method) -> "Learner":
+    def asked_for(self, wanted: Method) -> Learner:
         """The same rows under the user's present settings, which must not need more scatter than was kept."""
         method = wanted.continuing(self.method)
         if method.recipe.storage is not self.method.recipe.storage and self.tally is not None:
@@ -79,7 +79,7 @@ class Learner:
             return self.waiting[-1].schema
         return self.tally.schema.giving(self.features) if self.waiting else self.tally.schema
 
-    def add(self, source: Source) -> "Learner":
+    def add(self, source: Source) -> Learner:
         """A learner that has seen these rows too. Bad rows raise, and leave this one as it was."""
         if isinstance(source, Batch) and source.rows.shape[0] * source.rows.shape[1] < _WAITING_CELLS:
             grown = self._with_waiting(source)
@@ -104,7 +104,7 @@ class Learner:
             )
         return replace(fitted, reading_notes=self.reading_notes, final=False)
 
-    def _with_waiting(self, batch: Batch) -> "Learner":
+    def _with_waiting(self, batch: Batch) -> Learner:
         n_rows, n_columns = batch.rows.shape
         index = np.arange(n_rows) if batch.weights is None else np.flatnonzero(batch.weights)
         copy = batch.take(index)
@@ -123,7 +123,7 @@ class Learner:
         assert grown._caught_up is not None
         return grown._with_tally(grown._caught_up)
 
-    def _with_tally(self, tally: Tally) -> "Learner":
+    def _with_tally(self, tally: Tally) -> Learner:
         return replace(self, tally=tally, waiting=(), waiting_cells=0, labels=tally.classes)
 
     @cached_property

@@ -69,7 +69,7 @@ class Method:
         """The model under which EM fills missing cells that cannot wait for the conclusion."""
         return self.recipe
 
-    def continuing(self, earlier: "Method") -> "Method":
+    def continuing(self, earlier: Method) -> Method:
         """How to go on with rows that `earlier` began, now that the user asks for this method."""
         return replace(earlier, recipe=self.recipe)
 

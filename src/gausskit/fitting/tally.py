@@ -44,7 +44,7 @@ class Tally:
     @classmethod
     def of(
         cls, batch: Batch, storage: Storage, features: FeatureMap = IDENTITY, rows_before: int = 0
-    ) -> "Tally":
+    ) -> Tally:
         schema = batch.schema
         batch = features.apply(batch)
         moments, incomplete = accumulate(batch, storage)
@@ -55,7 +55,7 @@ class Tally:
         return replace(tally, incomplete=Sample.of(batch, capacity, rows_before, incomplete))
 
     @classmethod
-    def of_finished(cls, schema: Schema, moments: ClassMoments, notes: tuple[str, ...]) -> "Tally":
+    def of_finished(cls, schema: Schema, moments: ClassMoments, notes: tuple[str, ...]) -> Tally:
         if moments.had_gaps:
             return cls(schema, moments.without_rows(), earlier=(moments,), notes=notes)
         return cls(schema, moments, notes=notes)
@@ -74,7 +74,7 @@ class Tally:
     def n_incomplete(self) -> int:
         return 0 if self.incomplete is None else self.incomplete.offered
 
-    def relabelled(self, renaming: Renaming) -> "Tally":
+    def relabelled(self, renaming: Renaming) -> Tally:
         return replace(
             self,
             moments=self.moments.relabelled(renaming(self.moments.classes)),
@@ -83,7 +83,7 @@ class Tally:
             earlier=tuple(part.relabelled(renaming(part.classes)) for part in self.earlier),
         )
 
-    def under(self, names: Names) -> "Tally":
+    def under(self, names: Names) -> Tally:
         """The tally with the features that later rows have brought: new levels, or its unfilled columns."""
         schema = self.schema.giving(names)
         if schema is self.schema:
@@ -119,7 +119,7 @@ def merge_tallies(parts: Sequence[Tally]) -> Tally:
         moments=merge([part.moments for part in parts]),
         incomplete=merge_samples(incomplete) if incomplete else None,
         sample=merge_samples(samples) if samples else None,
-        earlier=tuple(moments for part in parts for moments in part.earlier),
+        earlier=tuple(*part.earlier for part in parts),
         notes=distinct(*(part.notes for part in parts)),
         n_rows=sum(part.n_rows for part in parts),
     )

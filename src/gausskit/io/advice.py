@@ -49,7 +49,7 @@ class Message(NamedTuple):
     def worded(self, endings: Mapping[Remedy, str]) -> str:
         return self.fact if self.remedy is None else self.fact + endings.get(self.remedy, ".")
 
-    def after(self, prefix: str) -> "Message":
+    def after(self, prefix: str) -> Message:
         return self._replace(fact=prefix + self.fact)
 
     def __str__(self) -> str:
@@ -66,6 +66,6 @@ class ReadError(ValueError):
     def worded(self, endings: Mapping[Remedy, str]) -> str:
         return " ".join(message.worded(endings) for message in self.messages)
 
-    def __reduce__(self) -> tuple[type["ReadError"], tuple[Message, ...]]:
+    def __reduce__(self) -> tuple[type[ReadError], tuple[Message, ...]]:
         """A worker on a cluster sends it back as a pickle."""
         return ReadError, self.messages

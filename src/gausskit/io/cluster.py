@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
-from gausskit.data.source import Merge, Summarise, Summary
+from gausskit.data.source import Merge, Summarise
 from gausskit.io.columns.selection import Selection, Table
 from gausskit.io.memory import as_rows, read_batch
 from gausskit.io.partitions import (
@@ -33,7 +33,7 @@ _FAN_IN = 8
 """Summaries merged in one task: few enough for a worker to hold, and enough to keep the tree shallow."""
 
 
-def merge_in_a_tree(tasks: list[Any], merge: Merge[Summary]) -> Summary:
+def merge_in_a_tree[Summary](tasks: list[Any], merge: Merge[Summary]) -> Summary:
     """Compute delayed summaries and merge them on the workers, so that only the last comes back."""
     while len(tasks) > 1:
         tasks = [
@@ -58,10 +58,10 @@ class DaskSource(Table):
     counts_rows: bool = False
     """Whether to find each partition's length even where that takes a computation."""
 
-    def numbered(self) -> "DaskSource":
+    def numbered(self) -> DaskSource:
         return replace(self, counts_rows=True)
 
-    def selecting(self, selection: Selection) -> "DaskSource":
+    def selecting(self, selection: Selection) -> DaskSource:
         return replace(self, selection=selection)
 
     @property
@@ -77,13 +77,13 @@ class DaskSource(Table):
     def _columns(self) -> tuple[Any, ...]:
         return self.y, self.weights, self.groups
 
-    def glance(self, summarise: Summarise[Summary]) -> Summary:
+    def glance[Summary](self, summarise: Summarise[Summary]) -> Summary:
         return self._reduce(summarise, itemgetter(0), slice(1))
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         return self._reduce(summarise, merge, slice(None))
 
-    def _reduce(self, summarise: Summarise[Summary], merge: Merge[Summary], parts: slice) -> Summary:
+    def _reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary], parts: slice) -> Summary:
         tables = partitions_of(two_dimensional(self.X), *self._columns)
         cuts = {(len(table.parts), table.lengths) for table in tables if table is not None}
         if len(cuts) == 1 and not self.counts_rows:
@@ -106,7 +106,7 @@ class DaskSource(Table):
         return [task(*part) for part in zip(starts, rows.parts, *cut, strict=True)]
 
 
-def _summarise_partition(
+def _summarise_partition[Summary](
     summarise: Summarise[Summary], selection: Selection, start: int, X: Any, y: Any, weights: Any, groups: Any
 ) -> Summary:
     for column in y, weights, groups:

@@ -8,21 +8,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import dask
 from distributed import Client, KilledWorker
 from distributed.comm import CommClosedError
 
-from gausskit.data.source import Merge, Summarise, Summary
+from gausskit.data.source import Merge, Summarise
 from gausskit.io.advice import Message
 from gausskit.io.cluster import merge_in_a_tree
 from gausskit.io.columns.selection import Selection, Table
 from gausskit.io.files import FileSource
 from gausskit.io.streams import NO_ROWS
 from gausskit.types import Names
-
-Item = TypeVar("Item")
 
 _PATIENCE = 10
 """Seconds to wait for the scheduler: ample for one that is there, and bearable for a mistyped address."""
@@ -53,13 +51,13 @@ class ClusterFiles(Table):
     counts_rows: bool = False
     """Whether to read the files once more, to find where each one starts."""
 
-    def numbered(self) -> "ClusterFiles":
+    def numbered(self) -> ClusterFiles:
         return replace(self, counts_rows=True)
 
-    def selecting(self, selection: Selection) -> "ClusterFiles":
+    def selecting(self, selection: Selection) -> ClusterFiles:
         return replace(self, files=self.files.selecting(selection))
 
-    def glance(self, summarise: Summarise[Summary]) -> Summary:
+    def glance[Summary](self, summarise: Summarise[Summary]) -> Summary:
         return self.files.glance(summarise)
 
     @property
@@ -77,7 +75,7 @@ class ClusterFiles(Table):
     def notes(self) -> list[str]:
         return self.files.notes
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         parts = self.files.by_file()
         if self.counts_rows:
             sizes = dask.compute(*(dask.delayed(partial(_count_rows, part))() for part in parts[:-1]))
@@ -111,12 +109,14 @@ def _read(file: FileSource, summarise: Any, merge: Any) -> _Read:
 
 
 def _join(merge: Any, parts: Sequence[_Read]) -> _Read:
-    found = [summary for part in parts for summary in part.summaries]
-    notes = dict.fromkeys(note for part in parts for note in part.notes)
+    found = [*part.summaries for part in parts]
+    notes = dict.fromkeys(*part.notes for part in parts)
     return _Read(found and [merge(found)], sum(part.unlabelled for part in parts), list(notes))
 
 
-def map_in_order(client: Any, work: Callable[[Item], Summary], items: Iterable[Item]) -> Iterator[Summary]:
+def map_in_order[Item, Summary](
+    client: Any, work: Callable[[Item], Summary], items: Iterable[Item]
+) -> Iterator[Summary]:
     """`map` on the workers, with only a few items under way, so that memory stays flat."""
     # As one task's result, `work` and the model inside it travel to each worker once.
     shared = client.submit(partial(_identity, work), pure=False)

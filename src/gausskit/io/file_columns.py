@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from gausskit.data.categories import Category
 from gausskit.data.schema import Schema
@@ -15,7 +15,7 @@ from gausskit.io.columns.table_source import RowsToLearn, RowsToScore
 from gausskit.io.files import FileSource
 from gausskit.messages import listing, word_list
 
-Placing: TypeAlias = Callable[[FileSource], Table]
+type Placing = Callable[[FileSource], Table]
 """Gives the table through which to read the files, such as one on a cluster."""
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from gausskit.data.batch import Batch
 from gausskit.data.groups import Groups
 from gausskit.data.rows import ArrayRows
-from gausskit.data.source import Summarise, Summary
+from gausskit.data.source import Summarise
 from gausskit.data.texts import Coded, Kind, Texts
 from gausskit.io.advice import Message, Remedy
 from gausskit.io.columns.rule import may_identify
@@ -58,7 +58,7 @@ class FileSource(Stream):
     @classmethod
     def of(
         cls, table: TableFiles, target: str | None, weights: str | None, groups: Any = False
-    ) -> "FileSource":
+    ) -> FileSource:
         """`groups` is as in `io.grouping`."""
         target = None if target is None else table.matched([target])[0]
         weights = None if weights is None else table.matched([weights])[0]
@@ -75,7 +75,7 @@ class FileSource(Stream):
         """The columns of the labels, the weights and the groups."""
         return [name for name in (self.target, self.weights, self.group) if name is not None]
 
-    def selecting(self, selection: Selection) -> "FileSource":
+    def selecting(self, selection: Selection) -> FileSource:
         """In place, since whoever opened the files follows their progress and notes here."""
         self.selection = selection
         return self
@@ -106,7 +106,7 @@ class FileSource(Stream):
     def notes(self) -> list[str]:
         return list(map(str, self.messages))
 
-    def glance(self, summarise: Summarise[Summary]) -> Summary:
+    def glance[Summary](self, summarise: Summarise[Summary]) -> Summary:
         # Which columns must be sound is yet to be decided, and the table's notes wait for the real pass.
         trial = replace(self, table=self.table.for_a_glance(), progress=None)
         trial.selecting(self.selection._replace(unchecked=self.selection.names or ()))
@@ -191,7 +191,7 @@ class FileSource(Stream):
         features = set(self.selection.names or ()) - set(self.selection.unchecked)
         return [name for name in self.identifiers or () if name not in features]
 
-    def by_file(self) -> list["FileSource"]:
+    def by_file(self) -> list[FileSource]:
         """A source for each file, to be read elsewhere."""
         return [replace(self, table=table, progress=None) for table in self.table.split()]
 

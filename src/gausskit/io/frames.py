@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import polars as pl
+lazy import pyarrow as pa
 
 from gausskit.data.names import find_names
 from gausskit.data.rows import ArrayRows, ColumnRows, Rows
@@ -82,9 +84,6 @@ def array_table(X: Any, selection: Selection) -> tuple[Rows, Texts | None]:
 
 def from_arrow(table: Any) -> Any:
     """As a polars frame. Left to itself, polars would drop the order of a dictionary, or one of numbers."""
-    import polars as pl
-    import pyarrow as pa
-
     frame = pl.DataFrame(table)
     for field in table.schema:
         if pa.types.is_dictionary(field.type):
@@ -145,8 +144,6 @@ def _pandas_column(column: Any) -> Any:
 
 
 def _polars_column(column: Any) -> Any:
-    import polars as pl
-
     dtype = column.dtype
     if not (dtype.is_numeric() or dtype == pl.Boolean):
         return _other_column(column)

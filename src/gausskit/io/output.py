@@ -1,17 +1,14 @@
 """Output that never damages an existing file and never turns into a spreadsheet formula."""
 
-from __future__ import annotations
-
 import errno
 import io
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
-if TYPE_CHECKING:
-    import polars as pl
+lazy import polars as pl
 
 OPEN_DESCRIPTORS = ("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -77,7 +74,6 @@ def write_all(data: bytes, stream: BinaryIO) -> None:
 
 def as_csv(frame: pl.DataFrame, *, header: bool) -> bytes:
     """Rows as UTF-8 CSV, with every digit of each number and with formulas made plain text."""
-    import polars as pl
 
     def defused(column: pl.Series) -> pl.Series:
         if column.dtype not in (pl.String, pl.Categorical, pl.Enum):

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
-from gausskit.data.source import Merge, Source, Summarise, Summary, Wrapper, chained
+from gausskit.data.source import Merge, Source, Summarise, Wrapper, chained
 from gausskit.io.columns.roles import Choices
 from gausskit.io.columns.selection import EVERYTHING, Selection, Table
 from gausskit.io.columns.table_source import RowsToLearn, RowsToScore
@@ -19,9 +19,10 @@ from gausskit.io.memory import as_batch, as_rows
 from gausskit.io.saved_index import index_roles
 from gausskit.io.streams import LazyFrameSource
 from gausskit.messages import warn
-
-if TYPE_CHECKING:
-    from gausskit.io.files import FileSource
+lazy from gausskit.io.cluster import DaskSource, map_lazily
+lazy from gausskit.io.file_columns import to_learn, to_score
+lazy from gausskit.io.files import FileSource
+lazy from gausskit.io.tables import ReadOptions, TableFiles
 
 
 def is_path(X: Any) -> bool:
@@ -45,8 +46,6 @@ def as_source(
         warn(batch.reading_notes)
         return batch
     if is_path(X):
-        from gausskit.io.file_columns import to_learn, to_score
-
         files = open_files(X, y, weights, groups, schema)
         return Announced(to_learn(files) if schema is None else to_score(files, schema))
     table = lazy_table(X, y, weights, groups, EVERYTHING)
@@ -63,7 +62,7 @@ class Announced(Wrapper):
 
     told: set[str] = field(default_factory=set)
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         summary = self.source.reduce(summarise, merge)
         warn(note for note in self.notes if note not in self.told)
         self.told.update(self.notes)
@@ -75,26 +74,20 @@ def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> A
     if is_in_memory(X):
         return score(as_rows(X, schema))
     if is_dask(X):
-        from gausskit.io.cluster import map_lazily
-
         return map_lazily(X, schema, score)
-    return np.concatenate(as_source(X, schema=schema).reduce(lambda batch: [score(batch.rows)], chained))
+    scores = as_source(X, schema=schema).reduce(lambda batch: [score(batch.rows)], chained)
+    return np.concatenate(scores)
 
 
 def lazy_table(X: Any, y: Any, weights: Any, groups: Any, selection: Selection) -> Table:
     """A Dask collection or a polars lazy frame."""
     if is_dask(X):
-        from gausskit.io.cluster import DaskSource
-
         return DaskSource(X, y, weights, groups, selection)
     _require_names(y, weights, groups)
     return LazyFrameSource(X, y, weights, groups, selection)
 
 
-def open_files(X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None) -> "FileSource":
-    from gausskit.io.files import FileSource
-    from gausskit.io.tables import ReadOptions, TableFiles
-
+def open_files(X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None) -> FileSource:
     _require_names(y, weights, groups)
     options = ReadOptions(sought=(y, weights, groups or None, *((schema and schema.names) or ())))
     return FileSource.of(TableFiles(X if isinstance(X, list | tuple) else [X], options), y, weights, groups)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gausskit.data.batch import Batch
-from gausskit.data.source import Merge, Summarise, Summary
+from gausskit.data.source import Merge, Summarise
 from gausskit.io.columns.selection import Selection, Table
 from gausskit.io.columns.survey import HEAD_ROWS
 from gausskit.io.memory import read_batch
@@ -22,13 +22,13 @@ class Stream(Table):
     def batches(self) -> Iterator[Batch]:
         """The rows in order, from the start."""
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         found = self.summaries(summarise, merge)
         if not found:
             raise ValueError(NO_ROWS)
         return found[0]
 
-    def summaries(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> list[Summary]:
+    def summaries[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> list[Summary]:
         """The one merged summary, or none if there are no batches."""
         held: list[Summary] = []
         for batch in self.batches():
@@ -46,10 +46,10 @@ class LazyFrameSource(Stream):
     groups: Any
     selection: Selection
 
-    def selecting(self, selection: Selection) -> "LazyFrameSource":
+    def selecting(self, selection: Selection) -> LazyFrameSource:
         return replace(self, selection=selection)
 
-    def glance(self, summarise: Summarise[Summary]) -> Summary:
+    def glance[Summary](self, summarise: Summarise[Summary]) -> Summary:
         return summarise(self._read(self.frame.head(HEAD_ROWS).collect()))
 
     def batches(self) -> Iterator[Batch]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from gausskit.data.labels import encode, refuse_missing, sort_classes
 from gausskit.io.libraries import is_instance
@@ -61,8 +62,6 @@ def _is_plain_numpy(dtype: Any) -> bool:
 
 
 def _polars_labels(y: Any) -> tuple[Labels, Indices]:
-    import polars as pl
-
     if y.null_count():
         refuse_missing(y.is_null().to_numpy())
     if y.dtype not in (pl.String, pl.Categorical, pl.Enum):
@@ -77,7 +76,7 @@ def as_weights(given: Any, n_rows: int, name: str = "sample_weight", first_row: 
         if np.ma.isMaskedArray(given):
             given = np.ma.filled(given.astype(np.float64), np.nan)
         weights = np.asarray(given, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{name} must hold numbers.") from None
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)

@@ -3,13 +3,10 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 
 from gausskit.types import Floats, Indices
-
-Item = TypeVar("Item")
 
 BLOCK_CELLS = 2**17
 """Cells in a block: small enough to stay in cache, large enough that Python's overhead is lost."""
@@ -44,7 +41,7 @@ def spread_out(length: int, most: int) -> Indices:
     return np.arange(count) * length // max(count, 1)
 
 
-def deal(items: list[Item], most: int) -> list[list[Item]]:
+def deal[Item](items: list[Item], most: int) -> list[list[Item]]:
     """The items in order, in at most `most` lists of about equal length."""
     return [items[part] for part in slices(len(items), math.ceil(len(items) / most))]
 

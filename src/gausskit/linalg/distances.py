@@ -4,7 +4,6 @@ They check nothing: a row with NaN or infinity comes out as non-finite, and the 
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from gausskit.linalg.factor import DenseFactor, DiagonalFactor, Factor
 from gausskit.linalg.triangular import TriangularDistances
 from gausskit.types import Floats
 
-Kernel: TypeAlias = Callable[[Floats], Floats]
+type Kernel = Callable[[Floats], Floats]
 
 _CANCELLED = 1e-4
 """A sum under this share of its terms has lost four digits, and is done again directly."""

@@ -97,7 +97,7 @@ class DenseFactor(Factor):
         self.log_det = _log_det(whiteners)
 
     @classmethod
-    def of(cls, matrices: Floats) -> "DenseFactor":
+    def of(cls, matrices: Floats) -> DenseFactor:
         """Factorise a stack of covariances. Those that Cholesky rejects come out as NaN."""
         if matrices.shape[-1] < _WORTH_A_THREAD:
             return cls(_whiteners_or_nan(matrices))

@@ -31,14 +31,14 @@ class SemidefiniteCovariance:
     slack: Floats
 
     @classmethod
-    def fitted(cls, mean: Floats, scatter: Scatter, noise: Floats, n_rows: float) -> "SemidefiniteCovariance":
+    def fitted(cls, mean: Floats, scatter: Scatter, noise: Floats, n_rows: float) -> SemidefiniteCovariance:
         """With slack for rounding, and for one of the `n_rows` to hold all of a variance too small to see."""
         rounding = _STRAY_DEVIATIONS * (np.sqrt(noise) + np.spacing(np.abs(mean)))
         unseen = np.sqrt((_STRAY_DEVIATIONS**2 + n_rows) * RESOLUTION * scatter.diagonals[0])
         return cls(scatter, noise, rounding + unseen)
 
     @classmethod
-    def given(cls, mean: Floats, matrix: Floats) -> "SemidefiniteCovariance":
+    def given(cls, mean: Floats, matrix: Floats) -> SemidefiniteCovariance:
         """A matrix that is taken to be exact."""
         return cls.fitted(mean, PooledScatter(1, matrix[None]), np.zeros(len(matrix)), n_rows=0)
 
@@ -99,7 +99,7 @@ class SemidefiniteCovariance:
         triangle = np.linalg.qr(self.root[:, np.argsort(-self.variances)].T).R
         return float(2 * np.log(np.abs(triangle.diagonal())).sum())
 
-    def select(self, columns: Indices) -> "SemidefiniteCovariance":
+    def select(self, columns: Indices) -> SemidefiniteCovariance:
         """The marginal covariance of some columns."""
         return SemidefiniteCovariance(self.scatter.select(columns), self.noise[columns], self.slack[columns])
 
@@ -115,7 +115,7 @@ class SemidefiniteCovariance:
         reach = 1 + _REACH_PER_DEVIATION * deviations[:, None]
         return u, np.any(np.abs(z - u @ root) > slack * reach, axis=1)
 
-    def conditional(self, known: Indices, rest: Indices) -> tuple[Floats, "SemidefiniteCovariance"]:
+    def conditional(self, known: Indices, rest: Indices) -> tuple[Floats, SemidefiniteCovariance]:
         """The slopes (whitened `known`, `rest`) of the conditional mean, and the conditional covariance."""
         links, _ = self.select(known).whiten(self.root[:, known])
         slopes = links.T @ self.root[:, rest]

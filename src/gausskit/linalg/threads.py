@@ -7,10 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy from threadpoolctl import ThreadpoolController
 
 # BLAS's thread count is global, and two overlapping limits would leave it stuck at one. So only
 # the holder of this lock sets it; any other caller works on its own thread.
@@ -28,12 +27,10 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], worthwhile: bool = True
 ) -> list[Result]:
     """`[work(item) for item in items]`, on as many threads as BLAS is currently allowed.
@@ -46,14 +43,16 @@ def parallel_map(
         return [work(item) for item in items]
     try:
         allowed = min((library.num_threads for library in _blas().lib_controllers), default=None)
-        n_threads = min(allowed or os.cpu_count() or 1, len(items))
+        n_threads = min(allowed or os.process_cpu_count() or 1, len(items))
         with _blas().limit(limits=1):
             return _share_out(work, items, n_threads)
     finally:
         lock.release()
 
 
-def _share_out(work: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
+def _share_out[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> list[Result]:
     """The caller and its helpers draw from one queue, which costs less than a future for each item."""
     results: dict[int, Result] = {}
     failures: dict[int, BaseException] = {}
@@ -80,7 +79,7 @@ def _share_out(work: Callable[[Item], Result], items: Sequence[Item], n_threads:
     return [results[position] for position in range(len(items))]
 
 
-def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def read_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The same items, with the next one being made on another thread while this one is used."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(lambda: next(items, None))

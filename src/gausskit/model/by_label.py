@@ -91,7 +91,7 @@ def keyed_costs(costs: Any, classes: Labels) -> Any:
 def _numbers(name: str, given: Any) -> Floats:
     try:
         values = np.ma.array(given, np.float64, copy=True).filled(np.nan)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.array(np.nan)
     if not ((values >= 0) & np.isfinite(values)).all():
         raise ValueError(f"{name} must be finite numbers, none negative, not {given!r}.")

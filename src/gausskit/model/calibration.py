@@ -23,7 +23,7 @@ class Calibration(NamedTuple):
     beyond: Floats
 
     @classmethod
-    def of(cls, strangeness: Floats, weights: Floats) -> "Calibration":
+    def of(cls, strangeness: Floats, weights: Floats) -> Calibration:
         levels, where = np.unique(strangeness, return_inverse=True)
         masses = np.bincount(where, weights)
         one_row = min(weights.sum() / len(weights), 1) if len(weights) <= _MANY_ROWS else weights.min()

@@ -31,7 +31,7 @@ class CanonicalAxes:
     eigenvalues: Floats
 
     @classmethod
-    def of(cls, model: Discriminant) -> "CanonicalAxes":
+    def of(cls, model: Discriminant) -> CanonicalAxes:
         if not model.covariances.factor.shared:
             recipe = replace(model.recipe, pooling=1.0, shrinkage=model.covariances.shrinkage)
             model = replace(model, recipe=recipe, covariances=regularise(model.screening, recipe))

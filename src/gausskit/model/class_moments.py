@@ -37,7 +37,7 @@ class ClassMoments:
     """What the columns really held, if some cells were missing. `merge` drops it: EM joins such moments."""
 
     @classmethod
-    def empty(cls, like: Labels, storage: Storage, n_features: int, names: Names) -> "ClassMoments":
+    def empty(cls, like: Labels, storage: Storage, n_features: int, names: Names) -> ClassMoments:
         """The moments of no rows."""
         no_rows = np.zeros((0, n_features))
         return cls(
@@ -51,7 +51,7 @@ class ClassMoments:
             names=names,
         )
 
-    def without_rows(self) -> "ClassMoments":
+    def without_rows(self) -> ClassMoments:
         return self.empty(self.classes, self.scatter.storage, self.n_features, self.names)
 
     @property
@@ -103,7 +103,7 @@ class ClassMoments:
         mean_squares = self.counts @ self.means**2 / self.counts.sum() + variances
         return storage_noise(self.low, self.high, mean_squares, variances)
 
-    def select(self, columns: Indices) -> "ClassMoments":
+    def select(self, columns: Indices) -> ClassMoments:
         """The moments of some of the columns."""
         return replace(
             self,
@@ -115,13 +115,13 @@ class ClassMoments:
             observed=self.observed and self.observed.select(columns),
         )
 
-    def under(self, names: Names) -> "ClassMoments":
+    def under(self, names: Names) -> ClassMoments:
         """The moments of the same rows, with the features that later rows have brought."""
         if names is None or self.names is None or names == self.names:
             return self
         return self.following(Lineage.of(self.names, names), names)
 
-    def following(self, lineage: Lineage, names: Names) -> "ClassMoments":
+    def following(self, lineage: Lineage, names: Names) -> ClassMoments:
         sources = lineage.sources
         is_zero = lineage.is_new_level & ~self.is_empty[sources]
         return replace(
@@ -134,13 +134,13 @@ class ClassMoments:
             observed=self.observed and self.observed.following(lineage),
         )
 
-    def reduced_to(self, storage: Storage) -> "ClassMoments":
+    def reduced_to(self, storage: Storage) -> ClassMoments:
         """These moments with only the scatter that `storage` keeps."""
         if self.scatter.storage is storage:
             return self
         return replace(self, scatter=self.scatter.reduced_to(storage))
 
-    def relabelled(self, labels: Labels) -> "ClassMoments":
+    def relabelled(self, labels: Labels) -> ClassMoments:
         """The same moments under new, distinct labels, sorted again."""
         if labels is self.classes:
             return self

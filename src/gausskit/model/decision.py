@@ -32,7 +32,7 @@ class DecisionRule:
     """The cost of predicting column j when row i is true; None when all errors cost the same."""
 
     @classmethod
-    def of(cls, recipe: Recipe, classes: Labels, counts: Floats, final: bool = True) -> "DecisionRule":
+    def of(cls, recipe: Recipe, classes: Labels, counts: Floats, final: bool = True) -> DecisionRule:
         return cls(
             priors=class_priors(recipe.priors, classes, counts, final),
             costs=cost_matrix(recipe.costs, classes, final),

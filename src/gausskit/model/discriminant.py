@@ -41,7 +41,7 @@ class Discriminant:
         features: FeatureMap = IDENTITY,
         screening: Screening | None = None,
         levels: LevelPlan | None = None,
-    ) -> "Discriminant":
+    ) -> Discriminant:
         """The model of these moments. Unless `final`, priors and costs may name classes not yet seen."""
         moments.require_classes()
         rule = DecisionRule.of(recipe, moments.classes, moments.counts, final)

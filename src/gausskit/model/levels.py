@@ -42,21 +42,21 @@ class LevelPlan:
     """(K, d): what raises each class's variance in a lacking level to the largest, or to `_HIGHEST_FLOOR`."""
 
     @classmethod
-    def of(cls, moments: ClassMoments, recipe: Recipe | None = None) -> "LevelPlan | None":
+    def of(cls, moments: ClassMoments, recipe: Recipe | None = None) -> LevelPlan | None:
         """None if there is no category."""
         if not indicator_groups(moments.names):
             return None
         return cls._of_counts(moments.names, moments.classes, level_counts(moments), recipe)
 
     @classmethod
-    def of_rows(cls, batch: Batch) -> "LevelPlan | None":
+    def of_rows(cls, batch: Batch) -> LevelPlan | None:
         if not indicator_groups(batch.rows.names):
             return None
         observed = Observed.of(batch.rows.view(), batch.codes, batch.frequencies, len(batch.classes))
         return cls._of_counts(batch.rows.names, batch.classes, observed.counts * observed.means, None)
 
     @classmethod
-    def _of_counts(cls, names: Names, classes: Labels, counts: Floats, recipe: Recipe | None) -> "LevelPlan":
+    def _of_counts(cls, names: Names, classes: Labels, counts: Floats, recipe: Recipe | None) -> LevelPlan:
         totals = counts.sum(axis=0)
         takes_first = recipe is not None and recipe.is_plain_lda
         spare = np.zeros(len(totals), bool)
@@ -92,7 +92,7 @@ def commonest(positions: Indices, totals: Floats) -> int:
 def _lack(names: Sequence[str], classes: Labels, lacking: Mask) -> str | None:
     if not lacking.any():
         return None
-    k, j = np.argwhere(lacking)[0]
+    k, j = np.argwhere(lacking)[0].tolist()
     others = ", and other levels are lacking too" if lacking.sum() > 1 else ""
     return f"No row of {listing('class', [classes[k]])} has {names[j]!r}{others}. Lest that rule a class out,"
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.special import ndtr
+lazy from scipy.stats import multivariate_normal
 
 from gausskit.data.blockwise import Block, BlockWork, map_blocks
 from gausskit.data.rows import Rows
@@ -25,11 +27,11 @@ class MultivariateNormal:
     covariance: SemidefiniteCovariance
 
     @classmethod
-    def given(cls, mean: Floats, matrix: Floats) -> "MultivariateNormal":
+    def given(cls, mean: Floats, matrix: Floats) -> MultivariateNormal:
         return cls(mean, SemidefiniteCovariance.given(mean, matrix))
 
     @classmethod
-    def fitted(cls, moments: ClassMoments, unbiased: bool) -> "MultivariateNormal":
+    def fitted(cls, moments: ClassMoments, unbiased: bool) -> MultivariateNormal:
         """From the moments of one class."""
         divisor = moments.counts[0] - unbiased
         if divisor <= 0:
@@ -41,7 +43,7 @@ class MultivariateNormal:
         noise = moments.storage_noise(scatter.diagonals[0])
         return cls(mean, SemidefiniteCovariance.fitted(mean, scatter, noise, moments.sizes[0]))
 
-    def marginal(self, columns: Indices) -> "MultivariateNormal":
+    def marginal(self, columns: Indices) -> MultivariateNormal:
         return MultivariateNormal(self.mean[columns], self.covariance.select(columns))
 
     def log_densities(self, rows: Rows, tails: float | None = None) -> Floats:
@@ -56,8 +58,6 @@ class MultivariateNormal:
 
     def cumulative(self, rows: Rows) -> Floats:
         """The distribution function. A missing cell sets no limit."""
-        from scipy.special import ndtr
-
         varying = self.covariance.varying
         offsets = rows.view() - self.mean
         offsets[np.isnan(offsets)] = np.inf
@@ -66,8 +66,6 @@ class MultivariateNormal:
         limits = np.clip(offsets[:, varying] / scale, -_CERTAIN, _CERTAIN)
         if len(varying) <= 1 or len(limits) == 0:
             return reached * ndtr(limits).prod(axis=1)
-        from scipy.stats import multivariate_normal
-
         correlations = self.covariance.select(varying).matrix / np.outer(scale, scale)
         standard = multivariate_normal(cov=correlations, allow_singular=True, seed=0)
         return reached * np.clip(standard.cdf(limits), 0, 1)

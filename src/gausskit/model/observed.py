@@ -31,14 +31,14 @@ class Observed:
     """The same in rows, where a weight below 1 is still a row."""
 
     @classmethod
-    def none(cls, n_classes: int, n_features: int) -> "Observed":
+    def none(cls, n_classes: int, n_features: int) -> Observed:
         shape = n_classes, n_features
         return cls(
             np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros(n_classes), np.zeros(n_classes)
         )
 
     @classmethod
-    def of(cls, values: Floats, codes: Indices, weights: Floats, n_classes: int) -> "Observed":
+    def of(cls, values: Floats, codes: Indices, weights: Floats, n_classes: int) -> Observed:
         """Row i is of class `codes[i]`. There must be a row, and each must have some weight."""
         parts = [
             (cls.of_one_class(values[codes == code], weights[codes == code]), np.array([code]))
@@ -47,7 +47,7 @@ class Observed:
         return merge_observed(parts, n_classes)
 
     @classmethod
-    def of_one_class(cls, values: Floats, weights: Floats) -> "Observed":
+    def of_one_class(cls, values: Floats, weights: Floats) -> Observed:
         seen = ~np.isnan(values)
         counts = weights @ seen
         # Starting from an actual value keeps the mean of a constant column exact.
@@ -83,7 +83,7 @@ class Observed:
     def arrays(self) -> dict[str, Floats]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def select(self, columns: Indices) -> "Observed":
+    def select(self, columns: Indices) -> Observed:
         return replace(
             self,
             counts=self.counts[:, columns],
@@ -91,7 +91,7 @@ class Observed:
             squares=self.squares[:, columns],
         )
 
-    def following(self, lineage: Lineage) -> "Observed":
+    def following(self, lineage: Lineage) -> Observed:
         sources = self.select(lineage.sources)
         return replace(
             self,
@@ -100,7 +100,7 @@ class Observed:
             squares=sources.squares * lineage.is_same,
         )
 
-    def reordered(self, order: Indices) -> "Observed":
+    def reordered(self, order: Indices) -> Observed:
         return Observed(*(values[order] for values in self.arrays().values()))
 
 

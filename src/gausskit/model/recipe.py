@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter, Storage
 
-Target: TypeAlias = Literal["variance", "range"]
+type Target = Literal["variance", "range"]
 TARGETS: tuple[Target, ...] = ("variance", "range")
 
 _BY_CLASS = ("priors", "costs", "offsets")

@@ -25,7 +25,7 @@ class Sharing:
     """The rows that are evidence of each class's own spread."""
 
     @classmethod
-    def of(cls, moments: ClassMoments) -> "Sharing | None":
+    def of(cls, moments: ClassMoments) -> Sharing | None:
         """None if there is no indicator."""
         shared = is_indicator(moments.names, moments.n_features)
         if len(indicators := np.flatnonzero(shared)) == 0:

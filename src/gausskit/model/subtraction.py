@@ -25,7 +25,7 @@ class Portion:
     """In the layout of the scatter."""
 
     @classmethod
-    def of(cls, moments: ClassMoments, values: Floats, codes: Indices, weights: Floats) -> "Portion":
+    def of(cls, moments: ClassMoments, values: Floats, codes: Indices, weights: Floats) -> Portion:
         """From complete rows, in the order of their classes."""
         n_classes = len(moments.counts)
         residuals = values - moments.means[codes]
@@ -42,7 +42,7 @@ class Portion:
         counts = sums_by(codes, weights, n_classes)
         return cls(counts, sums_by(codes, np.maximum(weights, 1), n_classes), totals, products)
 
-    def __add__(self, other: "Portion") -> "Portion":
+    def __add__(self, other: Portion) -> Portion:
         return Portion(*(ours + theirs for ours, theirs in zip(self._sums, other._sums, strict=True)))
 
     @property

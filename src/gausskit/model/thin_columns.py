@@ -49,7 +49,7 @@ class ThinColumns:
     """Whether all classes have one covariance."""
 
     @classmethod
-    def of(cls, observed: Observed, correlated: bool, recipe: Recipe) -> "ThinColumns":
+    def of(cls, observed: Observed, correlated: bool, recipe: Recipe) -> ThinColumns:
         shared = recipe.pooling == 1 or len(observed.totals) == 1
         return cls(observed, correlated and not recipe.diagonal, shared)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import fdtrc
 
 from gausskit.data.blockwise import Block
 from gausskit.data.rows import Rows
@@ -49,7 +50,7 @@ class Typicality:
     """The numerator's degrees of freedom for each cell."""
 
     @classmethod
-    def of(cls, model: Discriminant, calibration: Calibration | None = None) -> "Typicality":
+    def of(cls, model: Discriminant, calibration: Calibration | None = None) -> Typicality:
         family = model.screening.family
         pooling = model.covariances.pooling
         shrinkage = model.covariances.shrinkage
@@ -102,8 +103,6 @@ class Typicality:
 
     def tail_areas(self, measures: Measures) -> Floats:
         """The chance, under F, that a new row of each class lies at least this far out."""
-        from scipy.special import fdtrc
-
         size = np.maximum(measures.dimensions, 1)
         denominator = np.maximum(self.degrees - self.exact * (size - 1), 1)
         if (tails := self.model.recipe.tails) is not None:

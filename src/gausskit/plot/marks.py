@@ -51,7 +51,7 @@ class Drawn(NamedTuple):
     n_rows: int
 
     @classmethod
-    def of(cls, X: Any, y: Any, schema: Schema, classes: Labels | None, most: int = MOST_POINTS) -> "Drawn":
+    def of(cls, X: Any, y: Any, schema: Schema, classes: Labels | None, most: int = MOST_POINTS) -> Drawn:
         if isinstance(X, Drawn):
             return X
         capacity = sample_capacity(schema.n_features, _LEAST_ROWS, most)
@@ -67,7 +67,7 @@ class Drawn(NamedTuple):
         return cls(batch, sample.offered)
 
     @classmethod
-    def for_gaussian(cls, gaussian: Gaussian, X: Any, most: int) -> "Drawn":
+    def for_gaussian(cls, gaussian: Gaussian, X: Any, most: int) -> Drawn:
         table, _ = as_table(X, gaussian._schema.n_columns)
         return cls.of(table, None, gaussian._schema, None, most)
 

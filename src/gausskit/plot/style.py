@@ -10,6 +10,7 @@ from matplotlib import font_manager, rc_context, rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
+lazy from matplotlib import pyplot
 
 from gausskit.messages import printable
 
@@ -69,8 +70,6 @@ def default_settings(changes: Any = ()) -> AbstractContextManager[Any]:
 def canvas(ax: Axes | None, projection: str | None = None) -> Any:
     """The Axes given, or a new one."""
     if ax is None:
-        from matplotlib import pyplot
-
         ax = pyplot.figure(layout="constrained").add_subplot(projection=projection)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
@@ -93,7 +92,7 @@ def _fonts_for(characters: frozenset[str]) -> list[str]:
     def lacking(path: str, wanted: set[str]) -> set[str]:
         try:
             font = FT2Font(path)
-        except (OSError, RuntimeError):  # matplotlib's list is a cache, so a font may be gone or damaged
+        except OSError, RuntimeError:  # matplotlib's list is a cache, so a font may be gone or damaged
             return wanted
         return {char for char in wanted if not font.get_char_index(ord(char))}
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,7 @@ _MOST_LEVELS = 2 * _MOST_ROWS
 """Each category takes several rows."""
 
 
-RowNaming: TypeAlias = Callable[[Indices], list[str]]
+type RowNaming = Callable[[Indices], list[str]]
 """The user's name for the rows at some positions."""
 
 

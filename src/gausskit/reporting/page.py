@@ -9,7 +9,6 @@ from typing import Any
 
 import jinja2
 
-from gausskit import __version__
 from gausskit.io.output import replace_file
 from gausskit.io.sources import as_source
 from gausskit.io.targets import target_name
@@ -18,6 +17,7 @@ from gausskit.reporting.body import RowNaming, sections
 from gausskit.reporting.findings import findings
 from gausskit.stats import Table
 from gausskit.stats.analysis import Analysis
+from gausskit.version import __version__
 
 
 def report(
@@ -28,7 +28,7 @@ def report(
     sample_weight: Any = None,
     groups: Any = None,
     title: str = "Discriminant analysis",
-) -> "Report":
+) -> Report:
     """A whole analysis of the classes in y, saved to `path` if given. The data is as for `AutoGDA.fit`.
 
     It compares LDA, QDA, naive Bayes and the tuned model on held-out cases, draws and tests the canonical
@@ -58,7 +58,7 @@ class Report:
         target: str | None,
         notes: Sequence[str],
         names_of: RowNaming | None = None,
-    ) -> "Report":
+    ) -> Report:
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         environment.filters["kind"] = lambda part: "table" if isinstance(part, Table) else type(part).__name__
         template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))

@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
@@ -24,7 +24,7 @@ class Picture(NamedTuple):
     caption: str
 
 
-Part: TypeAlias = str | Table | Picture | Unavailable
+type Part = str | Table | Picture | Unavailable
 
 
 def named(what: str, part: Part) -> Part:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy
@@ -33,8 +33,6 @@ from gausskit.types import Floats, Indices, Mask
 from gausskit.validation.comparison import Comparison
 from gausskit.validation.holding_out import LeftOut, hold_out
 from gausskit.validation.unavailable import Unavailable, attempt
-
-Value = TypeVar("Value")
 
 _MOST_ROWS = 10_000
 """Rows on which models are judged. They give an error rate a standard error of at most 0.005."""
@@ -71,7 +69,7 @@ class Analysis:
     study: Study | Unavailable
 
     @classmethod
-    def of(cls, source: Source) -> "Analysis":
+    def of(cls, source: Source) -> Analysis:
         source = source.numbered()
         drawn = source.reduce(_sample, merge_samples)
         if len(drawn.classes) > _MOST_CLASSES:
@@ -99,7 +97,7 @@ class Analysis:
     @property
     def has_independent_rows(self) -> bool:
         """As the tests assume. A few copies do them no harm."""
-        return self.basis.n_cases >= _NEARLY_ALL * self.sample.weights.sum()
+        return self.basis.n_cases >= _NEARLY_ALL * float(self.sample.weights.sum())
 
     @property
     def model(self) -> Discriminant:
@@ -145,7 +143,7 @@ class Analysis:
         """The share of the sampled rows that lack a cell in some column in use."""
         return float(np.isnan(self.sample.values[:, self.model.screening.kept]).any(axis=1).mean())
 
-    def tested(self, test: Callable[[Study], Value]) -> Value | Unavailable:
+    def tested[Value](self, test: Callable[[Study], Value]) -> Value | Unavailable:
         study = self.study
         return study if isinstance(study, Unavailable) else attempt(lambda: test(study))
 

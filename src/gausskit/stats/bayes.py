@@ -66,12 +66,12 @@ class NormalInverseWishart:
             raise ValueError("The prior needs rows above 0, df above d - 1, and a positive definite scale.")
 
     @classmethod
-    def around(cls, gaussian: Gaussian, rows: float = 1) -> "NormalInverseWishart":
+    def around(cls, gaussian: Gaussian, rows: float = 1) -> NormalInverseWishart:
         """The prior that expects this Gaussian, and is worth so many rows: df = rows + d + 1."""
         df = rows + len(gaussian.mean) + 1
         return cls(gaussian.mean, rows, abs(rows) * gaussian.cov, df, gaussian.names)
 
-    def update(self, X: Any, sample_weight: Any = None) -> "NormalInverseWishart":
+    def update(self, X: Any, sample_weight: Any = None) -> NormalInverseWishart:
         """The posterior after N rows with mean m and scatter W. `rows` and `df` grow by N, and
 
         mean += N (m - mean) / (rows + N),    scale += W + rows N / (rows + N) (m - mean)(m - mean)'.
@@ -81,7 +81,7 @@ class NormalInverseWishart:
         schema = Schema.of(self.names, len(self.mean), "this prior")
         return self.after(settled_moments(points_source(X, None, sample_weight, schema)))
 
-    def after(self, moments: ClassMoments) -> "NormalInverseWishart":
+    def after(self, moments: ClassMoments) -> NormalInverseWishart:
         """`update`, for rows that are summarised already."""
         n = moments.counts[0]
         shift = moments.means[0] - self.mean

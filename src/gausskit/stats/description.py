@@ -55,7 +55,7 @@ class Region:
         return scipy.special.fdtrc(self.gaussian.rank, self.df, self.gaussian.mahalanobis(X) ** 2 / self.unit)
 
 
-def describe(X: Any, sample_weight: Any = None, level: float = 0.95) -> "Description":
+def describe(X: Any, sample_weight: Any = None, level: float = 0.95) -> Description:
     """Fit one Gaussian, and say how well it is known. Intervals and regions have coverage `level`."""
     return Description.of(points_source(X, None, sample_weight), level)
 
@@ -77,7 +77,7 @@ class Description:
     """Categories are counted, and have no part in the Gaussian."""
 
     @classmethod
-    def of(cls, source: Source, level: float) -> "Description":
+    def of(cls, source: Source, level: float) -> Description:
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level!r}.")
         tally, counts = reduce_both(

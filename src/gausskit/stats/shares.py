@@ -19,7 +19,7 @@ class LevelCounts(NamedTuple):
     """Of the rows in each feature that is a level."""
 
     @classmethod
-    def of(cls, batch: Batch) -> "LevelCounts":
+    def of(cls, batch: Batch) -> LevelCounts:
         """Of a batch as it comes from a table."""
         rows = batch.rows
         if not isinstance(rows, IndicatorRows):
@@ -30,7 +30,7 @@ class LevelCounts(NamedTuple):
         return cls(rows.names or (), weights)
 
     @classmethod
-    def total(cls, parts: Sequence["LevelCounts"]) -> "LevelCounts":
+    def total(cls, parts: Sequence[LevelCounts]) -> LevelCounts:
         return cls(parts[0].features, add_up([part.weights for part in parts]))
 
     def by_category(self) -> dict[Any, dict[str, float]]:

@@ -31,7 +31,7 @@ class Study:
     n_incomplete: int = 0
 
     @classmethod
-    def of(cls, X: Any, y: Any, weights: Any, storage: Storage = PooledScatter) -> "Study":
+    def of(cls, X: Any, y: Any, weights: Any, storage: Storage = PooledScatter) -> Study:
         if isinstance(X, Study | Moments):
             if y is not None or weights is not None:
                 raise ValueError("Moments hold their labels and weights already, so give nothing else.")
@@ -41,7 +41,7 @@ class Study:
         return cls.from_source(points_source(X, y, weights), storage)
 
     @classmethod
-    def from_source(cls, source: Source, storage: Storage) -> "Study":
+    def from_source(cls, source: Source, storage: Storage) -> Study:
         _, tally = complete_rows(source, storage)
         if tally.incomplete is not None and len(tally.moments.classes) <= 1:
             absent = np.isnan(tally.incomplete.values).mean(axis=0)

@@ -21,7 +21,7 @@ class Cases:
     """The correlation between two rows of one case."""
 
     @classmethod
-    def sharing(cls, marks: Indices) -> "Cases":
+    def sharing(cls, marks: Indices) -> Cases:
         """Rows with the same mark are one case."""
         distinct, codes = np.unique(marks, return_inverse=True)
         return cls(codes, np.ones(len(distinct)))
@@ -39,7 +39,7 @@ class Cases:
         """How much of each row goes when one case is held out."""
         return weights / self.repeats[self.codes]
 
-    def select(self, rows: Indices) -> "Cases":
+    def select(self, rows: Indices) -> Cases:
         present, codes = np.unique(self.codes[rows], return_inverse=True)
         return replace(self, codes=codes, repeats=self.repeats[present])
 

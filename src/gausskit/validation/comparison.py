@@ -71,11 +71,11 @@ class Candidate:
         """Of the mean of a value for each row."""
         return standard_error(values, self.rows.frequencies, self.jury.cases)
 
-    def errs_like(self, other: "Candidate") -> bool:
+    def errs_like(self, other: Candidate) -> bool:
         """Whether the error is within a paired standard error of the other's, or lower."""
         return self.error <= other.error + self.standard_error(self.mistakes - other.mistakes)
 
-    def loses_like(self, other: "Candidate") -> bool:
+    def loses_like(self, other: Candidate) -> bool:
         """Whether the log-loss is about as low as the other's, or lower."""
         by_chance = _LOG_LOSS_STANDARD_ERRORS * self.standard_error(self.losses - other.losses)
         most = _LOG_LOSS_SHARE * other.card.log_loss + _LOG_LOSS_MARGIN
@@ -90,7 +90,7 @@ class Comparison:
     candidates: dict[ModelKind, Candidate | Unavailable]
 
     @classmethod
-    def of(cls, source: Source, drawn: Sample) -> "Comparison":
+    def of(cls, source: Source, drawn: Sample) -> Comparison:
         panel = Panel.of(drawn, source)
         rows = panel.sample.batch()
 

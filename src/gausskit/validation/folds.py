@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from itertools import pairwise
 from operator import add
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from gausskit.model.subtraction import Portion, without
 from gausskit.types import Floats, Indices
 from gausskit.validation.cases import Cases
 from gausskit.validation.summing import Summing
-
-Result = TypeVar("Result")
 
 _LEAST_REMAINDER = 1e-3
 """If a fold holds all but this share of a variance, subtraction loses digits, so the rest is refitted."""
@@ -58,7 +56,7 @@ class Folds(ABC):
         """The rows of each fold, in the order of their classes."""
         return _by_fold(self.of_case[self.cases.codes], self.batch.codes, int(self.of_case.max()) + 1)
 
-    def each(self, work: Callable[[ClassMoments, Indices], Result]) -> list[Result]:
+    def each[Result](self, work: Callable[[ClassMoments, Indices], Result]) -> list[Result]:
         """What `work` makes of each fold's rows, and of the moments without them."""
         if self.moments.scatter.is_wide:
             # It is rows, which can be left out but not subtracted. Each fit is as large as the data.
@@ -165,7 +163,7 @@ class FoldsOfASample(Folds):
         return self.elsewhere.source.map(partial(self._placing.without, fold))
 
     @cached_property
-    def _placing(self) -> "_Placing":
+    def _placing(self) -> _Placing:
         return _Placing(
             self.elsewhere.cases_of, np.append(self.of_case, -1), np.append(self.cases.repeats, 1)
         )

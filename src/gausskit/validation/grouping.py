@@ -27,7 +27,7 @@ class Grouping:
     cases: Cases
 
     @classmethod
-    def among(cls, batch: Batch) -> "Grouping | None":
+    def among(cls, batch: Batch) -> Grouping | None:
         """None if no groups were declared, and no identifier repeats."""
         if batch.groups is None:
             return None
@@ -49,7 +49,7 @@ class Grouping:
         return min(found, key=lambda each: each.measured_on(batch).effective_rows(batch.frequencies))
 
     @classmethod
-    def _of(cls, column: Any, values: Labels) -> "Grouping":
+    def _of(cls, column: Any, values: Labels) -> Grouping:
         names = {name: case for case, name in enumerate(group_names(values))}
         codes = locate_groups(values, names)
         codes[codes < 0] = len(names) + np.arange(np.count_nonzero(codes < 0))

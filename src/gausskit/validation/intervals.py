@@ -60,7 +60,7 @@ class Precision(NamedTuple):
     n_cases: float
 
     @classmethod
-    def of(cls, mistakes: Floats, weights: Floats, cases: Cases) -> "Precision":
+    def of(cls, mistakes: Floats, weights: Floats, cases: Cases) -> Precision:
         """For a model that was fitted to none of these cases."""
         rate = float(mistakes @ weights / max(weights.sum(), TINY))
         expected = max(cases.effective_rows(weights), 1)
@@ -68,7 +68,7 @@ class Precision(NamedTuple):
         observed = (standard_error(mistakes, weights, cases) * expected) ** 2
         return cls(expected * (binomial + _DOUBTED_ERRORS) / (observed + _DOUBTED_ERRORS), cases.count)
 
-    def given_shared_fits(self, rate: float, n_classes: int, parameters_per_case: float) -> "Precision":
+    def given_shared_fits(self, rate: float, n_classes: int, parameters_per_case: float) -> Precision:
         """For cases that were each in the others' fits, so that two that err tend to err together.
 
         With a linear rule whose margin is normal, that adds density(z)^2 times the share of the margin's

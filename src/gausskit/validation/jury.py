@@ -29,7 +29,7 @@ class Jury:
     """The independent rows that the model was fitted to, of which these may be a sample."""
 
     @classmethod
-    def of(cls, panel: Panel, moments: ClassMoments, rows: Indices | None = None) -> "Jury":
+    def of(cls, panel: Panel, moments: ClassMoments, rows: Indices | None = None) -> Jury:
         """All the panel's rows, or some. A class that is all in one case cannot be judged, so has no say."""
         batch = panel.sample.kept
         rows = np.arange(len(batch.codes)) if rows is None else rows

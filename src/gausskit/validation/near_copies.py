@@ -74,7 +74,7 @@ class NearCopies:
     reaches: Floats
 
     @classmethod
-    def among(cls, batch: Batch, sampled_share: float) -> "NearCopies | None":
+    def among(cls, batch: Batch, sampled_share: float) -> NearCopies | None:
         """None if few rows have a gap. They are distinct, and this share of all that there are."""
         if (ruler := Ruler.of(batch)) is None:
             return None
@@ -134,7 +134,7 @@ class _Cloud:
     """Those of a few of the points."""
 
     @classmethod
-    def of(cls, ruler: Ruler, points: Floats, n_probes: int) -> "_Cloud":
+    def of(cls, ruler: Ruler, points: Floats, n_probes: int) -> _Cloud:
         n_others = len(points) - 1
         most_copies = int(min(max(_LARGEST_CASE * len(points), _MOST_REPLICATES - 1), n_others / 2))
         logs = _log_neighbours(ruler, points, spread_out(len(points), n_probes))

@@ -45,7 +45,7 @@ class Panel:
     """Whether the rows must be held out of a fit to themselves, as they cannot be from the fit to all."""
 
     @classmethod
-    def of(cls, drawn: Sample, source: Source | None) -> "Panel":
+    def of(cls, drawn: Sample, source: Source | None) -> Panel:
         grouping = Grouping.among(drawn.kept)
         if grouping is not None and not grouping.cases.are_rows:
             panel = cls(drawn, grouping.measured_on(drawn.kept), grouping.basis(drawn.kept), source)
@@ -68,18 +68,18 @@ class Panel:
         marks = with_classes(fingerprints(sample.kept), sample.codes)
         return panel._reaching(partial(_equal_to_a_row, sample.classes, marks))
 
-    def _reaching(self, cases_of: Callable[[Batch], Indices]) -> "Panel":
+    def _reaching(self, cases_of: Callable[[Batch], Indices]) -> Panel:
         panel = replace(self, cases_of=cases_of)
         return panel.alone() if self.source is None and not self.sample.whole else panel
 
-    def alone(self, rows: Rows | None = None) -> "Panel":
+    def alone(self, rows: Rows | None = None) -> Panel:
         """The sampled rows as if they were all the data, perhaps with other cells."""
         sample = self.sample.standing_alone()
         if rows is not None:
             sample = replace(sample, kept=sample.kept.with_rows(rows))
         return replace(self, sample=sample, source=None, stands_alone=True)
 
-    def in_runs(self) -> "Panel | None":
+    def in_runs(self) -> Panel | None:
         """The rows in runs, if no groups were given and neighbouring cases are far more alike than chance."""
         # Where most rows coincide, the order of their first appearances says nothing of subjects.
         if self.basis.unit == "group" or self.cases.count > 2 * len(self.cases.repeats):

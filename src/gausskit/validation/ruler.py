@@ -35,7 +35,7 @@ class Ruler:
     """Added to every squared distance, lest the steps of rounded values pass for a gap."""
 
     @classmethod
-    def of(cls, batch: Batch) -> "Ruler | None":
+    def of(cls, batch: Batch) -> Ruler | None:
         values = batch.rows.view()
         columns, steps = _fine_columns(values[spread_out(len(values), _PROBED_ROWS)])
         if len(columns) < _LEAST_COLUMNS:

@@ -33,7 +33,7 @@ class Runs:
     starts: Indices
 
     @classmethod
-    def among(cls, sample: Sample) -> "Runs | None":
+    def among(cls, sample: Sample) -> Runs | None:
         """None unless neighbouring rows of a class are far more alike than chance."""
         order = np.lexsort((sample.positions, sample.codes))
         codes = sample.codes[order]

@@ -31,7 +31,7 @@ class Scorecard:
     @classmethod
     def of(
         cls, classes: Labels, truth: Indices, posteriors: Floats, decisions: Indices, weights: Floats
-    ) -> "Scorecard":
+    ) -> Scorecard:
         briers = squared_norms(posteriors) - 2 * posteriors[np.arange(len(truth)), truth] + 1
         pairs, totals = _totals(truth.astype(np.intp) * len(classes) + decisions, weights)
         return cls(
@@ -39,7 +39,7 @@ class Scorecard:
         )
 
     @classmethod
-    def total(cls, parts: Sequence["Scorecard"]) -> "Scorecard":
+    def total(cls, parts: Sequence[Scorecard]) -> Scorecard:
         pairs, weights = _totals(
             np.concatenate([part.pairs for part in parts]), np.concatenate([part.weights for part in parts])
         )

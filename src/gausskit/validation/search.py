@@ -73,7 +73,7 @@ class Search:
         n_scores = len(SHRINKAGES) * len(HEAVINESS) * len(self.moments.classes) * len(self.jury.codes)
         is_large = n_scores >= _THREADED_SCORES or self._n_cells >= _THREADED_CELLS
         by_shape = parallel_map(score, self._grid.measure(self.shapes, SHRINKAGES), worthwhile=is_large)
-        parts = [part for found in by_shape for part in found]
+        parts = [*found for found in by_shape]
         return Tempered(*map(np.concatenate, zip(*parts, strict=True)))
 
     def pooling(self, share: float) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from gausskit.features.indicators import IndicatorRows
 from gausskit.messages import word_list
 from gausskit.types import Indices
 
-Unseen: TypeAlias = Mapping[Any, Sequence[str]]
+type Unseen = Mapping[Any, Sequence[str]]
 """For each category, the first few levels that the model does not know."""
 
 _MOST_NAMED = 8

@@ -28,7 +28,7 @@ class Probation:
     n_rows: int
 
     @classmethod
-    def of(cls, roles: Roles, batch: Batch) -> "Probation":
+    def of(cls, roles: Roles, batch: Batch) -> Probation:
         return cls(roles, (batch,), len(batch.codes))
 
     @property
@@ -43,12 +43,12 @@ class Probation:
         """It ends if the user has dropped a column that was left out."""
         return set(self.selection.names or ()) <= set(columns or ())
 
-    def after(self, batch: Batch) -> "Probation":
+    def after(self, batch: Batch) -> Probation:
         added = self.roles.choices.survey(batch)
         roles = self.roles.revised(merge_surveys([self.roles.survey, added]))
         return Probation(roles, (*self.batches, batch), self.n_rows + len(batch.codes))
 
-    def continued(self) -> "Probation | None":
+    def continued(self) -> Probation | None:
         """Itself with a copy of its last batch, which the user may change; or None once it is over."""
         n_cells = self.n_rows * len(self.roles.survey.columns)
         if not self.roles.doubtful or self.n_rows >= _MOST_ROWS or n_cells >= SAMPLE_CELLS:

@@ -137,7 +137,7 @@ class Roles:
         names = tuple(name for name in self.survey.columns if name in used or name in watched)
         return Selection(names, coded, unchecked=watched - used)
 
-    def revised(self, whole: Survey) -> "Roles":
+    def revised(self, whole: Survey) -> Roles:
         """The roles, given a survey of the doubtful columns over all the rows."""
         watched = set(self.doubtful)
         profiles = {name: each for name, each in self.survey.profiles.items() if name not in watched}

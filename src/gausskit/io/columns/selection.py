@@ -2,12 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Container, Mapping
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from gausskit.data.categories import Category
 from gausskit.data.schema import Schema
-from gausskit.data.source import Source, Summarise, Summary
+from gausskit.data.source import Source, Summarise
 from gausskit.io.advice import Message
 from gausskit.types import Names
 
@@ -18,7 +17,7 @@ class Selection(NamedTuple):
     """The columns to read, or None for all. Those that are not `coded` must hold numbers."""
 
     names: Names = None
-    coded: Mapping[Any, Category] = MappingProxyType({})
+    coded: Mapping[Any, Category] = frozendict()
     """Each with the levels that are known of it already."""
     by_type: Container[Any] = ()
     """Other columns that are coded too, if their type is not a number's."""
@@ -26,7 +25,7 @@ class Selection(NamedTuple):
     """Numbers that are only looked at, so that a word among them is no error."""
 
     @classmethod
-    def of(cls, schema: Schema) -> "Selection":
+    def of(cls, schema: Schema) -> Selection:
         return cls(schema.names, schema.categories)
 
 
@@ -42,18 +41,18 @@ class Table(Source):
     """A source whose batches have the numbers of its selection as `rows`, and the rest as `texts`."""
 
     @abstractmethod
-    def glance(self, summarise: Summarise[Summary]) -> Summary:
+    def glance[Summary](self, summarise: Summarise[Summary]) -> Summary:
         """Summarise the first rows alone."""
 
     @abstractmethod
-    def selecting(self, selection: Selection) -> "Table": ...
+    def selecting(self, selection: Selection) -> Table: ...
 
     @property
     def numbers_only(self) -> Names:
         """The selected columns, if all are known to hold numbers without a look at the rows."""
         return None
 
-    def numbered(self) -> "Table":
+    def numbered(self) -> Table:
         return self
 
     def why_unusable(self, reasons: list[Message]) -> list[Message]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _EXAMPLES = 200
 _PROBED_ROWS = 8
 """A fraction in any of so many rows clears a column, whatever its name."""
 
-Suspicion: TypeAlias = Callable[[Any, bool], bool]
+type Suspicion = Callable[[Any, bool], bool]
 """Whether to profile a column of numbers, given its name and whether its first rows are empty."""
 
 
@@ -38,10 +38,10 @@ class Steps(NamedTuple):
     by_one: int = 0
 
     @classmethod
-    def of(cls, differences: Floats) -> "Steps":
+    def of(cls, differences: Floats) -> Steps:
         return cls(len(differences), int((differences > 0).sum()), int((differences == 1).sum()))
 
-    def plus(self, other: "Steps") -> "Steps":
+    def plus(self, other: Steps) -> Steps:
         return Steps(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))
 
 
@@ -73,7 +73,7 @@ class Profile:
     def n_distinct(self) -> int:
         return len(set(map(level_key, self.counts)))
 
-    def plus(self, other: "Profile") -> "Profile":
+    def plus(self, other: Profile) -> Profile:
         lead = self if self.counts or not other.counts else other
         counts = Counter(self.counts)
         counts.update(other.counts)
@@ -88,12 +88,12 @@ class Profile:
         )
         return both.overflowing() if self.overflows or other.overflows else both.bounded()
 
-    def bounded(self) -> "Profile":
+    def bounded(self) -> Profile:
         return (
             self.overflowing() if len(self.counts) > MOST_LEVELS and self.n_distinct > MOST_LEVELS else self
         )
 
-    def overflowing(self) -> "Profile":
+    def overflowing(self) -> Profile:
         return replace(self, counts=dict(list(self.counts.items())[:_EXAMPLES]), overflows=True, pairs=None)
 
 
@@ -105,7 +105,7 @@ class Survey:
     profiles: Mapping[Any, Profile]
 
     @classmethod
-    def of(cls, batch: Batch, is_suspect: Suspicion, watched: Collection[Any] | None = None) -> "Survey":
+    def of(cls, batch: Batch, is_suspect: Suspicion, watched: Collection[Any] | None = None) -> Survey:
         """Given the `watched` columns, all others are known to be measurements."""
         columns = batch.rows.names or ()
         profiles = {}

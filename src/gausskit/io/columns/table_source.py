@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Generic, NamedTuple
+from typing import Any, NamedTuple
 
 from gausskit.data.batch import Batch
 from gausskit.data.schema import Schema
-from gausskit.data.source import Merge, Source, Summarise, Summary, reduce_both
+from gausskit.data.source import Merge, Source, Summarise, reduce_both
 from gausskit.io.advice import Message, ReadError
 from gausskit.io.columns.encoding import encoded, merge_unseen, unseen_levels, unseen_notes
 from gausskit.io.columns.roles import Choices, Roles
@@ -58,10 +58,10 @@ class TableSource(Source):
             self.reduce(_nothing, _nothing)
         return self.schema
 
-    def numbered(self) -> "TableSource":
+    def numbered(self) -> TableSource:
         return replace(self, table=self.table.numbered())
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         table = self.table.selecting(Selection.of(self.schema))
         return table.map(partial(encoded, self.schema)).reduce(summarise, merge)
 
@@ -70,10 +70,10 @@ class RowsToScore(TableSource):
     """The schema is a model's, and the levels that it lacks are noted."""
 
     @classmethod
-    def of(cls, table: Table, schema: Schema) -> "RowsToScore":
+    def of(cls, table: Table, schema: Schema) -> RowsToScore:
         return cls(table, _Findings(schema))
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         summary, unseen = reduce_both(
             self.table.selecting(Selection.of(self.schema)),
             (partial(_of_features, self.schema, summarise), merge),
@@ -90,7 +90,7 @@ class RowsToLearn(TableSource):
     """
 
     @classmethod
-    def of(cls, table: Table, choices: Choices) -> "RowsToLearn":
+    def of(cls, table: Table, choices: Choices) -> RowsToLearn:
         names = table.numbers_only
         is_plain = names is not None and choices.known is None and not any(map(choices.is_suspect, names))
         roles = Roles(Survey(names or (), {}) if is_plain else table.glance(choices.survey), choices)
@@ -99,7 +99,7 @@ class RowsToLearn(TableSource):
             source._settle(roles)
         return source
 
-    def reduce(self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
+    def reduce[Summary](self, summarise: Summarise[Summary], merge: Merge[Summary]) -> Summary:
         if (guess := self.findings.guess) is None:
             return super().reduce(summarise, merge)
         survey_of = partial(guess.choices.survey, watched=set(guess.doubtful))
@@ -116,7 +116,7 @@ class RowsToLearn(TableSource):
         self.findings.guess = None
 
 
-class _Attempt(NamedTuple, Generic[Summary]):
+class _Attempt[Summary](NamedTuple):
     survey: Survey
     summaries: list[Summary]
     """One, or none if the guess is known to be wrong."""
@@ -126,7 +126,7 @@ def _nothing(_: Any) -> None:
     return None
 
 
-def _of_features(schema: Schema, summarise: Summarise[Summary], batch: Batch) -> Summary:
+def _of_features[Summary](schema: Schema, summarise: Summarise[Summary], batch: Batch) -> Summary:
     return summarise(encoded(schema, batch))
 
 
@@ -141,7 +141,7 @@ def _attempt(
     return _Attempt(survey, [_of_features(schema, summarise, batch)] if fits else [])
 
 
-def _merged(merge: Merge[Summary], parts: Sequence[_Attempt[Summary]]) -> _Attempt[Summary]:
-    summaries = [summary for part in parts for summary in part.summaries]
+def _merged[Summary](merge: Merge[Summary], parts: Sequence[_Attempt[Summary]]) -> _Attempt[Summary]:
+    summaries = [*part.summaries for part in parts]
     survey = merge_surveys([part.survey for part in parts])
     return _Attempt(survey, [merge(summaries)] if len(summaries) == len(parts) else [])

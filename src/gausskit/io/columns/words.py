@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
-Counts: TypeAlias = Mapping[str, int]
+type Counts = Mapping[str, int]
 
 MISSING_MARKS = frozenset(
     ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "?", ".", "\\n")

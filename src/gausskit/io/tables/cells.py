@@ -32,7 +32,7 @@ class NumberFormat:
     declared: bool = False
 
     @classmethod
-    def detect(cls, cells: Iterable[str], *, semicolons: bool) -> "NumberFormat":
+    def detect(cls, cells: Iterable[str], *, semicolons: bool) -> NumberFormat:
         """Take the mark from the cells in which it cannot be setting off thousands."""
         votes = {".": 0, ",": 0}
         doubtful = None

@@ -5,7 +5,6 @@ import re
 import zipfile
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 from gausskit.io.tables.arff import read_arff
 from gausskit.io.tables.delimited import DelimitedText
@@ -15,7 +14,7 @@ from gausskit.io.tables.statistical import read_statistical
 from gausskit.io.tables.text_file import open_bytes
 from gausskit.io.tables.workbook import read_workbook
 
-Opener: TypeAlias = Callable[[str, ReadOptions], Reader]
+type Opener = Callable[[str, ReadOptions], Reader]
 
 _SIGNATURE_BYTES = 1 << 16
 """An ARFF file may open with a long comment."""

@@ -81,7 +81,7 @@ class TableFile:
         for batch in self.batches(columns, set(columns), size):
             cells = [batch.columns[column] for column in columns]
             values = (column.to_numpy() for column in self.reader.number_format.parse(cells))
-            yield list(map(Stretch, names, cells, values))
+            yield list(map(Stretch, names, cells, values, strict=True))
 
     def text(self, batch: Cells, column: int) -> pl.Series:
         """A column as text, where a code that has a value label is spelled as that."""

@@ -76,12 +76,12 @@ class TableFiles:
 
     def shared(self, names: Sequence[str]) -> list[str]:
         """Those of these columns that every file has."""
-        lacking = {name for file in self._files for name in unmatched(names, file.reader.layout.names)}
+        lacking = {*unmatched(names, file.reader.layout.names) for file in self._files}
         return [name for name in names if name not in lacking]
 
     @property
     def saved_index(self) -> list[str]:
-        saved = {name for file in self._files for name in file.reader.layout.saved_index}
+        saved = {*file.reader.layout.saved_index for file in self._files}
         return [name for name in self.names if name in saved]
 
     def declared_kind(self, name: str) -> Kind | None:
@@ -98,7 +98,7 @@ class TableFiles:
             by_name={name: self.declared_kind(name) or found.by_name[name] for name in names}
         )
 
-    def for_a_glance(self) -> "TableFiles":
+    def for_a_glance(self) -> TableFiles:
         """The same table in short chunks, and with notes of its own."""
         short = copy.copy(self)
         short.is_for_a_glance = True
@@ -146,7 +146,7 @@ class TableFiles:
         if empty and not self._is_part:
             raise self._no_rows()
 
-    def split(self) -> list["TableFiles"]:
+    def split(self) -> list[TableFiles]:
         """A table for each file. One of them may have no rows."""
         parts = [copy.copy(self) for _ in self._files]
         for part, file in zip(parts, self._files, strict=True):

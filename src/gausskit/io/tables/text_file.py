@@ -21,7 +21,7 @@ def open_bytes(path: str) -> Iterator[tuple[Any, BinaryIO]]:
         with open(path, "rb") as file:
             zipped = file.peek(len(_GZIP_SIGNATURE)).startswith(_GZIP_SIGNATURE)
             yield gzip.GzipFile(fileobj=file) if zipped else file, file
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except EOFError, zlib.error, gzip.BadGzipFile:
         raise ValueError("the gzip data is cut short or damaged; copy or compress it again.") from None
 
 

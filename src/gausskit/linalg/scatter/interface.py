@@ -3,16 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 
 from gausskit.types import Floats, Indices
+lazy from gausskit.linalg.scatter.matrices import MatrixScatter
 
-if TYPE_CHECKING:
-    from gausskit.linalg.scatter.matrices import MatrixScatter
-
-Storage: TypeAlias = type["MatrixScatter"]
+type Storage = type[MatrixScatter]
 """What is kept: every W_k, only their sum W, or only their diagonals. A model asks for the least it needs."""
 
 
@@ -53,11 +51,11 @@ class Scatter(ABC):
         return self.pooled_matrix[columns]
 
     @abstractmethod
-    def as_matrices(self) -> "MatrixScatter":
+    def as_matrices(self) -> MatrixScatter:
         """The same scatter, never as rows."""
 
     @abstractmethod
-    def reduced_to(self, storage: Storage) -> "Scatter":
+    def reduced_to(self, storage: Storage) -> Scatter:
         """Only what `storage` keeps, or an error if that is more than this scatter has."""
 
     @abstractmethod
@@ -81,7 +79,7 @@ class Scatter(ABC):
         """W_k / divisor."""
 
     @abstractmethod
-    def frame(self, scale: Floats) -> "Frame":
+    def frame(self, scale: Floats) -> Frame:
         """The scatter of x / scale, in coordinates where matrices can hold it."""
 
     def principal_axes(self, scale: Floats) -> tuple[Floats, Floats]:
@@ -100,7 +98,7 @@ class Frame:
     """The coordinates x / scale, and a scatter in them."""
 
     scale: Floats
-    scatter: "MatrixScatter"
+    scatter: MatrixScatter
 
     def coordinates(self, z: Floats) -> Floats:
         return z / self.scale

@@ -93,7 +93,7 @@ class MatrixScatter(Scatter):
 
     @classmethod
     @abstractmethod
-    def kept_of(cls, scatter: "MatrixScatter") -> Self:
+    def kept_of(cls, scatter: MatrixScatter) -> Self:
         """What this storage keeps of a scatter that has every W_k."""
 
     @classmethod
@@ -154,10 +154,10 @@ class MatrixScatter(Scatter):
     def greatest_rank(self) -> int:
         return self.values.shape[1]
 
-    def as_matrices(self) -> "MatrixScatter":
+    def as_matrices(self) -> MatrixScatter:
         return self
 
-    def reduced_to(self, storage: Storage) -> "MatrixScatter":
+    def reduced_to(self, storage: Storage) -> MatrixScatter:
         if storage is not self.storage:
             raise ValueError(
                 f"The rows seen so far were kept as {self.name} scatter, which cannot give the "

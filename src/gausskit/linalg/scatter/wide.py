@@ -96,7 +96,7 @@ class WideScatter(Scatter):
             rotated[self.owners == k] = vectors.T @ rows
         return replace(self, values=rotated)
 
-    def frame(self, scale: Floats) -> "ProjectedFrame":
+    def frame(self, scale: Floats) -> ProjectedFrame:
         rows = self.values
         values, vectors = np.linalg.eigh(_gram(rows, scale))
         # Each entry sums over every column, so the largest eigenvalue sets the scale of the rounding.
