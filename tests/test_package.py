@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -23,6 +24,11 @@ from gausskit.plot import regions
 assert gausskit.plot.regions is regions and callable(gausskit.report) and "sklearn" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_library_that_another_thread_is_importing_is_no_obstacle(monkeypatch):
+    monkeypatch.setitem(sys.modules, "polars", ModuleType("polars"))
+    assert gk.LDA().fit([[0.0], [2], [5], [7]], list("aabb")).means_.tolist() == [[1], [6]]
 
 
 def test_the_reader_of_files_names_no_option():

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import narwhals.stable.v2 as nw
 lazy import polars as pl
 lazy import pyarrow as pa
 
@@ -155,8 +156,6 @@ def _polars_column(column: Any) -> Any:
 
 def _other_column(column: Any) -> NDArray[Any]:
     """A column whose type is not a number's. Its cells may still be numbers, or all missing."""
-    import narwhals.stable.v2 as nw
-
     where = listing("column", [column.name])
     readable = (nw.Object, nw.String, nw.Categorical, nw.Enum, nw.Unknown)
     if nw.from_native(column, series_only=True).dtype not in readable:

@@ -7,7 +7,8 @@ from typing import Any
 def is_instance(value: Any, module: str, *classes: str) -> bool:
     """`isinstance` that imports nothing: a library that is not loaded cannot have made the value."""
     library = sys.modules.get(module)
-    return library is not None and isinstance(value, tuple(getattr(library, name) for name in classes))
+    # A class is absent while another thread is still importing its library.
+    return library is not None and isinstance(value, tuple(getattr(library, name, ()) for name in classes))
 
 
 def is_frame(X: Any) -> bool:
