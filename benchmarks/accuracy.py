@@ -1,4 +1,4 @@
-"""Test error and log-loss of the untuned models, over repeated splits.
+"""Test error and log-loss of one tuned Gaussian a class, beside simple peers, over repeated splits.
 
     python benchmarks/accuracy.py [FOLDER]
 
@@ -32,7 +32,7 @@ GAUSSIAN_PEERS = {
     "GaussianNB": GaussianNB,
 }
 MODELS = {
-    "AutoGDA": gk.AutoGDA,
+    "AutoGDA": partial(gk.AutoGDA, boundary="quadratic"),
     **GAUSSIAN_PEERS,
     "Logistic": lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000)),
 }
@@ -103,7 +103,7 @@ def main(folder: str | None = None) -> None:
         for count in 5, 10, 20:
             splits = few_rows(sets[name][1], count)
             ours, *theirs = (
-                judge(make, *sets[name], splits)[0] for make in (gk.AutoGDA, *GAUSSIAN_PEERS.values())
+                judge(make, *sets[name], splits)[0] for make in (MODELS["AutoGDA"], *GAUSSIAN_PEERS.values())
             )
             rows.append([name, str(count), f"{ours:.3f}", f"{min(theirs):.3f}"])
     print(markdown(["Data", "Rows in each class", "AutoGDA's error", "Best scikit-learn setting"], rows))

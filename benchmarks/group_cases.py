@@ -60,8 +60,8 @@ def groups() -> Iterator[Case]:
 def _tuning(X: Any, y: Any, who: Any) -> Case:
     search = GridSearchCV(PEERS["LDA"]["lsqr"](), {"shrinkage": np.linspace(0, 0.9, 10)}, cv=GroupKFold(5))
     return Case(
-        f"AutoGDA fit, {len(set(who)):,} groups of {len(y):,} x {X.shape[1]}",
-        partial(gk.AutoGDA().fit, X, y, groups=who),
+        f"Quadratic AutoGDA fit, {len(set(who)):,} groups of {len(y):,} x {X.shape[1]}",
+        partial(gk.AutoGDA(boundary="quadratic").fit, X, y, groups=who),
         {"GridSearchCV": partial(search.fit, X, y, groups=who)},
         lambda ours, theirs: ours.estimated_error_ < 1 - theirs.best_score_ + 0.03,
     )

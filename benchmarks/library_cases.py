@@ -204,10 +204,11 @@ def methods() -> Iterator[Case]:
         )
 
     search = {"GridSearchCV": GridSearchCV(lsqr(), {"shrinkage": np.linspace(0, 0.9, 10)})}
+    tuned = partial(gk.AutoGDA, boundary="quadratic")
     yield contest(
-        "AutoGDA fit, 10,000 x 50, 5 classes", gk.AutoGDA(), search, *classes(15_000, 50, 5), 10_000, 1
+        "Quadratic AutoGDA fit, 10,000 x 50, 5 classes", tuned(), search, *classes(15_000, 50, 5), 10_000, 1
     )
-    yield contest("AutoGDA fit, 150 x 4, 3 classes", gk.AutoGDA(), search, *classes(5000, 4, 3), 150, 2)
+    yield contest("Quadratic AutoGDA fit, 150 x 4, 3 classes", tuned(), search, *classes(5000, 4, 3), 150, 2)
     shrunk = {"lsqr": lsqr(shrinkage="auto")}
     yield contest(
         "Shrunk LDA fit, 200 x 5,000", gk.LDA(shrinkage="auto"), shrunk, *classes(3000, 5000, 4), 200, 20

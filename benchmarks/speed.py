@@ -9,6 +9,7 @@ from statistics import geometric_mean
 
 import library_cases
 from analysis_cases import analysis, unrivalled
+from blend_cases import blends
 from category_cases import categories
 from command_cases import commands
 from group_cases import groups
@@ -17,7 +18,7 @@ from harness import Machine, best_time, duration, markdown, row_of, run
 GROUPS = {
     name: getattr(library_cases, name)
     for name in ("core", "shapes", "small", "containers", "gaussian", "methods")
-} | {"categories": categories, "groups": groups, "analysis": analysis, "commands": commands}
+} | {"categories": categories, "groups": groups, "blends": blends, "analysis": analysis, "commands": commands}
 CORE_TARGETS = {" fit,": 8, " predict_proba,": 5}
 HEAD = ["Work", "gausskit", "Fastest peer", "Ratio", "Target", "Share of limit"]
 

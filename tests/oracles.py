@@ -22,6 +22,14 @@ def blobs(sizes=(60, 40, 30), d=4, seed=0):
     return X, y
 
 
+def chessboard(n, seed=0, side=3, noise_columns=0):
+    """Two classes on alternate squares, each a round cluster. The least error is under 0.01."""
+    rng = np.random.default_rng(seed)
+    squares = rng.integers(side, size=(n, 2))
+    X = 4 * squares + 0.7 * rng.standard_normal((n, 2))
+    return np.hstack([X, rng.standard_normal((n, noise_columns))]), squares.sum(axis=1) % 2
+
+
 def with_gaps(X, share=0.15, seed=0):
     return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
 

@@ -17,7 +17,7 @@ X, Y = blobs()
 
 def test_it_equals_a_gda_with_its_settings():
     for table in X, with_gaps(X):
-        model = gk.AutoGDA(priors="equal").fit(table, Y)
+        model = gk.AutoGDA(priors="equal", boundary="quadratic").fit(table, Y)
         again = gk.GDA(**model.best_params_, priors="equal").fit(table, Y)
         close(model.predict_proba(X), again.predict_proba(X), 1e-7)
         close(model.best_estimator_.predict_proba(X), model.predict_proba(X))

@@ -27,6 +27,7 @@ from gausskit.persist import model_file
 from gausskit.persist.sections import SECTIONS
 from gausskit.validation.catalogue import KINDS, LDA, TUNED
 from gausskit.validation.holding_out import leave_one_out
+from gausskit.validation.judging import judging
 
 X, Y = blobs(d=3)
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.short_name)
@@ -84,11 +85,15 @@ def test_a_feature_map_equals_mapping_by_hand(kind, share):
     assert fitted.schema.n_columns == 3
     close(fitted.classifier.posteriors(rows), expected.predict_proba(by_hand))
     close(fitted.classifier.labels(rows), expected.predict(by_hand))
-    close(fitted.model.mahalanobis(rows), expected.mahalanobis(by_hand))
+    close(fitted.shapes.mahalanobis(rows), expected.mahalanobis(by_hand))
     close(fitted.canonical.transform(rows), expected.transform(by_hand))
     close(fitted.typicality.p_values(rows), expected.typicality(by_hand))
-    close(impute(fitted.model, rows), expected.impute(by_hand))
-    close(leave_one_out(fitted.model, batch).posteriors, gk.leave_one_out(expected, by_hand, Y))
+    close(impute(fitted.shapes.clouds, rows), expected.impute(by_hand))
+    if fitted.refinement is None:
+        held_out = leave_one_out(fitted.model, batch).posteriors
+    else:
+        held_out = judging(mapped(kind)).every_row_held_out(fitted, batch, None)
+    close(held_out, gk.leave_one_out(expected, by_hand, Y))
 
 
 @every_kind

@@ -14,7 +14,15 @@ from sklearn.utils import estimator_checks
 import gausskit as gk
 
 pytestmark = pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
-ESTIMATORS = [gk.GDA(pooling=0.5), gk.LDA(), gk.QDA(), gk.NaiveBayes(), gk.AutoGDA()]
+ESTIMATORS = [
+    gk.GDA(pooling=0.5),
+    gk.LDA(),
+    gk.QDA(),
+    gk.NaiveBayes(),
+    gk.MDA(),
+    gk.AutoGDA(),
+    gk.AutoGDA(boundary="linear"),
+]
 X, Y = blobs()
 
 

@@ -52,14 +52,14 @@ def test_a_thin_column_that_plainly_separates_earns_its_say(model):
     assert model.fit(only_first(X, 20), y).score(T, t) > 0.98  # the other columns alone reach 0.90
 
 
-@pytest.mark.parametrize("shape", [(200, 20), (60, 200)])
-def test_many_thin_columns_neither_mislead_the_tuning_nor_flatter_its_estimate(shape):
+@pytest.mark.parametrize("shape,boundary", [((200, 20), "any"), ((60, 200), "quadratic")])
+def test_many_thin_columns_neither_mislead_the_tuning_nor_flatter_its_estimate(shape, boundary):
     (X, y), (T, t) = shifted(*shape, 0), shifted(3000, shape[1], 1)
     half = shape[1] // 2
     rng = np.random.default_rng(0)
     for j in range(half, shape[1]):
         X[rng.permutation(len(y))[4:], j] = np.nan
-    model, without = gk.AutoGDA().fit(X, y), gk.AutoGDA().fit(X[:, :half], y)
+    model, without = (gk.AutoGDA(boundary=boundary).fit(table, y) for table in (X, X[:, :half]))
     assert model.score(T, t) > without.score(T[:, :half], t) - 0.03
     assert abs(model.estimated_error_ - without.estimated_error_) < 0.05
 

@@ -8,6 +8,7 @@ lazy from gausskit import plot, stats
 lazy from gausskit.estimators.auto import AutoGDA
 lazy from gausskit.estimators.family import GDA, LDA, QDA, NaiveBayes
 lazy from gausskit.estimators.functions import leave_one_out, load
+lazy from gausskit.estimators.mixture import MDA
 lazy from gausskit.gaussian import Gaussian
 lazy from gausskit.messages import RegularizedWarning
 lazy from gausskit.moments import Moments
@@ -16,6 +17,7 @@ lazy from gausskit.reporting.page import report
 __all__ = [
     "GDA",
     "LDA",
+    "MDA",
     "QDA",
     "AutoGDA",
     "Gaussian",

@@ -100,9 +100,20 @@ def _fit(sub: argparse.ArgumentParser) -> None:
     add(
         "--model",
         type=_model_kind,
-        metavar="{auto,lda,qda,naive}",
+        metavar="{auto,lda,qda,naive,mixture}",
         default="auto",
-        help="auto (the default) tunes itself on held-out cases",
+        help="auto (the default) tunes itself on held-out cases; mixture gives each class several Gaussians",
+    )
+    add(
+        "--boundary",
+        choices=("any", "quadratic", "linear"),
+        help="the most flexible kind that --model auto may choose (default: any)",
+    )
+    add(
+        "--subclasses",
+        type=partial(_count, least=1),
+        metavar="N",
+        help="the Gaussians in each class of --model mixture (default: chosen from the data)",
     )
     _priors(sub, "as in DATA")
     add(
@@ -226,7 +237,7 @@ def _share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+def _count(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, {least} or more")
     return int(text)

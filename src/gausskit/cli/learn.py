@@ -16,8 +16,9 @@ from gausskit.messages import counted, listing, percent
 from gausskit.model.estimate import IN_COMMANDS, ErrorEstimate, runs_in_words
 from gausskit.persist import model_file
 from gausskit.persist.model_file import Saved
-from gausskit.validation.catalogue import TUNED
-from gausskit.validation.judging import Judging
+from gausskit.reporting.choice import choice_in_words, gain_in_words, influence_in_words
+from gausskit.validation.catalogue import MIXTURE, TUNED, tuning_within
+from gausskit.validation.judging import judging
 
 _MANY_CLASSES = 20
 _FEW_ROWS = 10
@@ -25,18 +26,22 @@ _FEW_ROWS = 10
 
 
 def fit(options: Namespace) -> None:
-    method = _method(options)
+    method, choices = _kind_of_method(options)
+    method = judging(_with_settings(method, options))
     with reading(options, options.target) as data:
         fitted = learn(data.source, method)
     files = data.files
     identifier = options.id and files.table.matched([options.id])[0]
     schema = replace(fitted.schema, target=files.target, weights=files.weights, identifier=identifier)
     with _alone_with(options.output):
-        _save(options.output, Saved(replace(fitted, schema=schema), options.model.estimator))
-    if fitted.chosen_settings:
-        console.show(f"Chose {fitted.recipe.in_words()}.")
+        kind = options.model
+        _save(options.output, Saved(replace(fitted, schema=schema), kind.estimator, options=choices))
+    for line in choice_in_words(fitted):
+        console.show(line)
     assert fitted.estimate is not None
     _show_estimate(fitted.estimate, is_tuned=bool(fitted.chosen_settings))
+    for line in *gain_in_words(fitted), *influence_in_words(fitted):
+        console.show(line)
 
 
 def _show_estimate(estimate: ErrorEstimate, is_tuned: bool) -> None:
@@ -51,17 +56,31 @@ def _show_estimate(estimate: ErrorEstimate, is_tuned: bool) -> None:
         console.show(runs_in_words(estimate.runs_error, estimate.error, IN_COMMANDS))
 
 
-def _method(options: Namespace) -> Method:
+def _kind_of_method(options: Namespace) -> tuple[Method, dict[str, Any]]:
+    """Also the estimator's parameters that chose it, as `Saved.options`."""
+    if options.boundary is not None and options.model is not TUNED:
+        raise ValueError("--boundary is only for --model auto, as the other models each have their own.")
+    if options.subclasses is not None and options.model is not MIXTURE:
+        raise ValueError("--subclasses is only for --model mixture.")
+    if options.model is TUNED:
+        boundary = options.boundary or "any"
+        return tuning_within(boundary), {"boundary": boundary}
+    if options.model is MIXTURE:
+        choices: dict[str, Any] = {"subclasses": options.subclasses or "auto", "pooling": "auto"}
+        return replace(MIXTURE.method, **choices), choices
+    return options.model.method, {}
+
+
+def _with_settings(method: Method, options: Namespace) -> Method:
     if options.model is TUNED and (options.shrinkage is not None or options.unbiased):
         raise ValueError(
-            "--model auto chooses its own shrinkage and divisors. Give --model lda, qda or naive."
+            "--model auto chooses its own shrinkage and divisors. Give --model lda, qda, naive or mixture."
         )
     shrinkage = "auto" if options.shrinkage == "auto" else _number("--shrinkage", options.shrinkage or "0")
     costs = options.cost and {(true, given): _number("--cost", cost) for true, given, cost in options.cost}
-    method = options.model.method.with_settings(
+    return method.with_settings(
         shrinkage=shrinkage, priors=_priors(options.priors), costs=costs, unbiased=options.unbiased
     )
-    return method if isinstance(method, Judging) else Judging(method.recipe, method.features)
 
 
 def update(options: Namespace) -> None:
@@ -97,7 +116,7 @@ def merge(options: Namespace) -> None:
 def _merge(options: Namespace) -> None:
     models = [model_file.load(path) for path in options.models]
     for path, saved in zip(options.models, models, strict=True):
-        if odd := model_file.differences(models[0].fitted, saved.fitted):
+        if odd := model_file.differences(models[0], saved):
             raise ValueError(
                 f"{options.models[0]} ({models[0].estimator}) and {path} ({saved.estimator}) differ in their "
                 f"{' and '.join(odd)}. Fit them with the same options."
@@ -108,6 +127,8 @@ def _merge(options: Namespace) -> None:
     _save(options.output, lead._replace(fitted=merged))
     if lead.fitted.chosen_settings:
         console.note("The tuned settings are those of the model with most rows.")
+    if merged.refinement is not None:
+        console.note(f"The result is {merged.refinement.in_words()}.")
 
 
 def _alone_with(path: str) -> AbstractContextManager[None]:

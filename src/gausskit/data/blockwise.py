@@ -23,6 +23,12 @@ class Block(NamedTuple):
     span: slice
     columns: Indices
 
+    def select(self, columns: Indices) -> Block:
+        """Some of the columns of a block that has them all."""
+        if len(columns) == len(self.columns):
+            return self
+        return self._replace(values=self.values[:, columns], columns=columns)
+
     def refuse_infinity(self, positions: Indices) -> None:
         self.rows.refuse_infinity(self.values[positions], self.span.start + positions, self.columns)
 

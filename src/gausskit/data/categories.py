@@ -180,6 +180,12 @@ class Lineage(NamedTuple):
         return cls(np.where(found >= 0, found, siblings.clip(0)), found >= 0, (found < 0) & (siblings >= 0))
 
     @property
+    def places(self) -> Indices:
+        """Where each of the earlier features now is."""
+        same = np.flatnonzero(self.is_same)
+        return same[self.sources[same].argsort()]
+
+    @property
     def is_known(self) -> Mask:
         return self.is_same | self.is_new_level
 

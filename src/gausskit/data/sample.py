@@ -88,6 +88,12 @@ class Sample:
         chosen = _choose(self.codes, self.positions, capacity)
         return chosen[:: math.ceil(len(chosen) / capacity)]
 
+    def cut_to(self, capacity: int) -> Sample:
+        """The sample that this lesser capacity would have given."""
+        if len(self.codes) <= capacity:
+            return self
+        return replace(self.select(_choose(self.codes, self.positions, capacity)), capacity=capacity)
+
     def select(self, rows: Indices) -> Sample:
         return replace(self, kept=self.kept.take(rows), positions=self.positions[rows])
 

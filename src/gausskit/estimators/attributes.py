@@ -14,7 +14,7 @@ from gausskit.model.estimate import ErrorEstimate
 from gausskit.model.fitted import Fitted
 from gausskit.types import Floats, Labels
 
-_BUILT_ON_REQUEST = ("covariance_", "gaussians_")
+_BUILT_ON_REQUEST = ("covariance_", "gaussians_", "mixtures_", "influence_")
 _MOST_LISTED_FEATURES = 1000
 """A notebook builds whatever `dir` lists, merely to show a model. A wider one may have no matrices."""
 
@@ -92,8 +92,11 @@ class LearntAttributes:
         return self._linear_form()[1]
 
     def _linear_form(self) -> tuple[Floats, Floats]:
-        if not self._model.is_linear:
-            raise AttributeError("coef_ and intercept_ need a shared covariance (pooling=1) and tails=None.")
+        if not self._fitted.is_linear:
+            raise AttributeError(
+                "coef_ and intercept_ need a linear boundary: one Gaussian a class, with pooling=1 and "
+                'tails=None. AutoGDA has one with boundary="linear".'
+            )
         roster = self._fitted.roster
         slopes, intercepts = parameters.linear_form(self._model)
         if len(roster.classes) == 2:
@@ -121,12 +124,17 @@ class LearntAttributes:
     @property
     def shrinkage_(self) -> float:
         """The shrinkage used."""
-        return self._model.covariances.shrinkage
+        return self._fitted.shapes.clouds.covariances.shrinkage
 
     @property
     def set_aside_(self) -> dict[Any, str]:
         """The columns that the model ignores, each with the reason: "constant" or "redundant"."""
         return parameters.set_aside(self._model)
+
+    @property
+    def influence_(self) -> dict[Any, float]:
+        """Each column's share in how far the posteriors move when one is shuffled, the greatest first."""
+        return dict(self._fitted.influence)
 
     @property
     def estimated_error_(self) -> float:

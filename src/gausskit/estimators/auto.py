@@ -6,29 +6,43 @@ from typing import Any, Self
 from gausskit.estimators.base import BaseClassifier
 from gausskit.estimators.family import GDA
 from gausskit.fitting.method import Method
+from gausskit.model.blend import Blend
 from gausskit.validation import catalogue
 
 
 class AutoGDA(BaseClassifier):
-    """A `GDA` whose pooling, shrinkage, target, tails, temperature and offsets are chosen on held-out cases.
+    """A tuned `GDA`, blended with more flexible discriminants where held-out cases show a clear gain.
 
     The search is deterministic, independent of units, and bounded in cost: on large data it scores a
     sample of the rows against the moments of all of them. `typicality` is calibrated on the same
     held-out cases. After `fit` or `load`, `partial_fit` adds rows under the settings already chosen;
     a model that `partial_fit` started is tuned afresh on all its batches.
 
+    Predictions come from the blend. All that describes the rows, from `means_` and `transform` to `sample`
+    and `score_samples`, is that of the tuned `GDA`.
+
     Parameters
     ----------
     priors, costs, n_components : as for `GDA`
+    boundary : the most flexible kind allowed. "quadratic" tunes one `GDA`, and "linear" one that has `coef_`
     """
 
-    def __init__(self, priors: Any = None, costs: Any = None, n_components: int | None = None) -> None:
+    _options = ("boundary",)
+
+    def __init__(
+        self,
+        priors: Any = None,
+        costs: Any = None,
+        n_components: int | None = None,
+        boundary: catalogue.Boundary = "any",
+    ) -> None:
         self.priors = priors
         self.costs = costs
         self.n_components = n_components
+        self.boundary = boundary
 
     def _method(self) -> Method:
-        return catalogue.TUNED.method.with_settings(priors=self.priors, costs=self.costs)
+        return catalogue.tuning_within(self.boundary).with_settings(priors=self.priors, costs=self.costs)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune and fit. X, y and the weights are as for `GDA.fit`.
@@ -47,6 +61,12 @@ class AutoGDA(BaseClassifier):
         return self._partial_fit(X, self._flat(y), classes, sample_weight, False if is_tuned else groups)
 
     @property
+    def blend_(self) -> dict[str, float]:
+        """The weight of each part: "gaussian", the tuned `GDA`, and any "ranks", "effects" or "mixture"."""
+        refinement = self._fitted.refinement
+        return (refinement if isinstance(refinement, Blend) else Blend(())).weights
+
+    @property
     def best_params_(self) -> dict[str, Any]:
         """The settings chosen, as arguments for `GDA`."""
         model = self._model
@@ -59,10 +79,11 @@ class AutoGDA(BaseClassifier):
     @property
     def best_estimator_(self) -> GDA:
         """A fitted `GDA` with those settings."""
-        chosen = GDA(**self.best_params_, **self.get_params())
-        fitted = replace(
-            self._fitted, estimate=None, search=None, calibration=None, schema=self._state.schema
+        chosen = GDA(
+            **self.best_params_, priors=self.priors, costs=self.costs, n_components=self.n_components
         )
+        unjudged = replace(self._fitted, estimate=None, search=None, calibration=None)
+        fitted = replace(unjudged, refinement=None, schema=self._state.schema)
         return chosen._adopt(fitted)
 
     @property

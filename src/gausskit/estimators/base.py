@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
@@ -29,13 +29,15 @@ from gausskit.model.class_moments import ClassMoments
 from gausskit.model.classifier import BayesClassifier
 from gausskit.model.fitted import Fitted
 from gausskit.model.imputation import impute
-from gausskit.model.simulation import simulate
 from gausskit.persist import model_file
 from gausskit.types import Floats, Labels
 
 
 class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Subclasses only say which `Method` their parameters make."""
+
+    _options: ClassVar[tuple[str, ...]] = ()
+    """The parameters that say how to choose, and so are not in a fitted recipe."""
 
     def _method(self) -> Method:
         raise NotImplementedError
@@ -109,7 +111,8 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, atomically and without pickle. `gausskit.load` reads it back."""
         name = next(cls.__name__ for cls in type(self).__mro__ if cls.__module__.startswith("gausskit."))
-        model_file.save(path, model_file.Saved(self._fitted_state.to_save, name, self.n_components))
+        options = {option: getattr(self, option) for option in self._options}
+        model_file.save(path, model_file.Saved(self._fitted_state.to_save, name, self.n_components, options))
 
     # Scoring. Each takes what `fit` takes, matches data frames by column name and marginalises missing cells.
 
@@ -130,9 +133,12 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
 
         With a shared Gaussian covariance it is `X @ coef_.T + intercept_`.
         """
+        classifier = self._fitted.classifier
         if len(self.classes_) == 2:
-            return self._map(X, partial(parameters.log_odds, self._model))
-        return self._map_by_class(X, partial(parameters.decision_values, self._model), -np.inf)
+            return self._map(X, classifier.log_odds)
+        if self._fitted.is_linear:
+            return self._map_by_class(X, partial(parameters.linear_values, self._model), -np.inf)
+        return self._map_by_class(X, classifier.decision_values, -np.inf)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows that `predict` gets right. It takes what `fit` takes."""
@@ -145,11 +151,11 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
 
     def score_samples(self, X: Any) -> Any:
         """log p(x) = log sum_k p(k) p(x | k), over the columns in use."""
-        return self._map(X, self._fitted.classifier.log_marginal)
+        return self._map(X, self._fitted.shapes.clouds.classifier.log_marginal)
 
     def mahalanobis(self, X: Any) -> Any:
         """The distances sqrt((x - m_k)' S_k^-1 (x - m_k)), as (N, K)."""
-        return self._map_by_class(X, self._model.mahalanobis, np.inf)
+        return self._map_by_class(X, self._fitted.shapes.mahalanobis, np.inf)
 
     def typicality(self, X: Any) -> Any:
         """A p-value for each row's belonging to some known class. Small values mark strangers."""
@@ -162,11 +168,11 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
 
     def impute(self, X: Any) -> Any:
         """The features of X, with each missing cell at sum_k p(k | x) E(cell | the row's other cells, k)."""
-        return self._map(X, partial(impute, self._model))
+        return self._map(X, partial(impute, self._fitted.shapes.clouds))
 
     def sample(self, n: int, rng: Any = None) -> tuple[Floats, Labels]:
         """n rows of features and their labels, drawn from the model. `rng` is a seed or a NumPy generator."""
-        rows, codes = simulate(self._model, n, np.random.default_rng(rng))
+        rows, codes = self._fitted.shapes.sample(n, np.random.default_rng(rng))
         return rows, self._model.classes[codes]
 
     def _map(self, X: Any, score: Callable[[Rows], Any]) -> Any:

@@ -13,6 +13,7 @@ from gausskit.data.schema import Schema
 from gausskit.data.source import Chain, Source
 from gausskit.data.spelling import match_labels
 from gausskit.fitting.method import Method
+from gausskit.fitting.refining import by_position, carried, extended
 from gausskit.fitting.tally import Tally
 from gausskit.messages import distinct
 from gausskit.model.fitted import Fitted
@@ -46,10 +47,11 @@ class Learner:
 
     @classmethod
     def resume(cls, earlier: Fitted) -> Learner:
+        tally = Tally.of_finished(earlier.schema, earlier.moments, earlier.em_notes)
         return cls(
             Method(earlier.recipe, earlier.features),
             earlier,
-            Tally.of_finished(earlier.schema, earlier.moments, earlier.em_notes),
+            replace(tally, refinement=earlier.refinement),
             labels=earlier.moments.classes,
             reading_notes=earlier.reading_notes,
         )
@@ -101,6 +103,7 @@ class Learner:
                 moments=fitted.moments,
                 recipe=fitted.recipe,
                 em_notes=fitted.em_notes,
+                refinement=self._caught_up.refinement,
             )
         return replace(fitted, reading_notes=self.reading_notes, final=False)
 
@@ -136,6 +139,15 @@ class Learner:
 
     def _tallied(self, tally: Tally | None, source: Source) -> Tally:
         merged, source = self.method.read(source, tally)
+        bounded = self._within_bounds(merged, tally, source)
+        if tally is None or tally.refinement is None:
+            return bounded
+        refinement = carried(tally.refinement, tally, merged)
+        rows = by_position(source.map(self.method.features.apply), merged.classes)
+        return replace(bounded, refinement=extended(refinement, rows))
+
+    def _within_bounds(self, merged: Tally, tally: Tally | None, source: Source) -> Tally:
+        """The `merged` tally of another and a source, with incomplete rows filled if they are too many."""
         if merged.incomplete is None or merged.incomplete.whole:
             return merged
         # The source can still be read in full; the rows that were kept before it are whole too.

@@ -8,6 +8,7 @@ from gausskit.data.source import Source
 from gausskit.data.spelling import alike, as_text, respelled, typing_of
 from gausskit.fitting.incremental import Learner
 from gausskit.fitting.method import Method
+from gausskit.fitting.refining import carried, merged
 from gausskit.fitting.tally import Tally, merge_tallies
 from gausskit.messages import distinct
 from gausskit.model.fitted import Fitted
@@ -27,9 +28,9 @@ def learn_more(earlier: Fitted, source: Source) -> Fitted:
 
 def learn_together(lead: Fitted, results: Sequence[Fitted]) -> Fitted:
     """The fit to all the rows behind these results, under the recipe of `lead`."""
-    parts = [Tally.of_finished(result.schema, result.moments, result.em_notes) for result in results]
-    schemas = [part.schema for part in parts]
-    parts = [part.under(part.schema.among(schemas).features) for part in parts]
+    apart = [Tally.of_finished(result.schema, result.moments, result.em_notes) for result in results]
+    schemas = [part.schema for part in apart]
+    parts = [part.under(part.schema.among(schemas).features) for part in apart]
     if {part.classes.dtype.kind for part in parts} in ({"i"}, {"f"}):
         tally = merge_tallies(parts)
     else:
@@ -37,6 +38,10 @@ def learn_together(lead: Fitted, results: Sequence[Fitted]) -> Fitted:
         tally = merge_tallies([_spelled_like(part, known) for part in parts])
         tally = tally.relabelled(typing_of(tally.classes, known))
     moments, notes = tally.settle(lead.recipe, None)
+    refinements = [
+        result.refinement and carried(result.refinement, part, tally)
+        for result, part in zip(results, apart, strict=True)
+    ]
     declared = None
     for result in results:
         declared = result.declared if declared is None else with_declared(declared, result.declared)
@@ -45,6 +50,7 @@ def learn_together(lead: Fitted, results: Sequence[Fitted]) -> Fitted:
         # Merged columns are in the order of the first part.
         schema=tally.schema.labelled_like(lead.schema),
         moments=moments,
+        refinement=merged(refinements, [result.moments.counts.sum() for result in results]),
         declared=declared,
         em_notes=notes,
         reading_notes=distinct(*(tally.schema.renewed(each.reading_notes, each.schema) for each in results)),

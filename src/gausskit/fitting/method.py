@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 from gausskit.data.batch import Batch
+from gausskit.data.sample import Sample
 from gausskit.data.source import Source
 from gausskit.data.spelling import as_text, respelled, typing_of
 from gausskit.features.feature_map import IDENTITY, FeatureMap
@@ -49,12 +50,20 @@ class Method:
         added = self.tally_all(source, earlier.moments.scatter.storage, earlier.n_rows)
         return self.merge([earlier.under(added.schema.features), added])
 
+    def sampled_rows(self, n_features: int) -> int:
+        """How many rows the tally keeps beside their moments."""
+        return 0
+
     def tally_all(self, source: Source, storage: Storage, rows_before: int) -> Tally:
+        source = source.numbered() if self.sampled_rows(1) else source
         return source.reduce(partial(self.tally, storage=storage, rows_before=rows_before), self.merge)
 
     def tally(self, batch: Batch, storage: Storage, rows_before: int) -> Tally:
         """What to keep of a batch, such that it can merge with a tally that has this `storage`."""
-        return Tally.of(batch, storage, self.features, rows_before)
+        tally = Tally.of(batch, storage, self.features, rows_before)
+        if capacity := self.sampled_rows(tally.moments.n_features):
+            return replace(tally, sample=Sample.of(self.features.apply(batch), capacity, rows_before))
+        return tally
 
     def merge(self, parts: Sequence[Tally]) -> Tally:
         return merge_tallies(parts)

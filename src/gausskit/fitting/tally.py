@@ -16,6 +16,7 @@ from gausskit.linalg.scatter import Storage
 from gausskit.messages import distinct
 from gausskit.model.class_moments import ClassMoments, merge
 from gausskit.model.recipe import Recipe
+from gausskit.model.refinement import Refinement
 from gausskit.model.thin_columns import thin_column_notes
 from gausskit.types import Labels, Names
 
@@ -34,12 +35,14 @@ class Tally:
     moments: ClassMoments
     incomplete: Sample | None = None
     sample: Sample | None = None
-    """A sample of all the rows, for a method that holds some out."""
+    """A sample of all the rows, for a method that holds some out or learns from them."""
     earlier: tuple[ClassMoments, ...] = ()
     """Finished fits to rows that had gaps. They stay apart, being no evidence of what they lacked."""
     notes: tuple[str, ...] = ()
     """What EM assumed of those rows."""
     n_rows: int = 0
+    refinement: Refinement | None = None
+    """That of a finished fit which is going on. Only a `Learner` keeps it up."""
 
     @classmethod
     def of(

@@ -25,9 +25,14 @@ def log_softmax(scores: Floats) -> Floats:
 
 
 def log_sum_exp(scores: Floats) -> Floats:
-    """log sum_k exp(score_k) of (K, rows) scores, which may all be -inf."""
+    """log sum_k exp(score_k) along the first axis, where the scores may all be -inf."""
     top = np.maximum(scores.max(axis=0), -np.finfo(float).max)
     return top + np.log(np.exp(scores - top).sum(axis=0))
+
+
+def log_sum_exp_runs(scores: Floats, starts: Indices) -> Floats:
+    """`log_sum_exp` of each run of classes, given the first of each."""
+    return np.array([log_sum_exp(run) for run in np.split(scores, starts[1:])])
 
 
 def first_maximum(scores: Floats) -> Indices:

@@ -38,6 +38,15 @@ class BayesClassifier:
         """log p(k | x), as (N, K), which stays exact where p itself underflows."""
         return self.per_class(rows, lambda block: log_softmax(self.scores(block)))
 
+    def decision_values(self, rows: Rows) -> Floats:
+        """The (N, K) log-posteriors, up to a constant for each row."""
+        return self.per_class(rows, self.scores)
+
+    def log_odds(self, rows: Rows) -> Floats:
+        """Of the second of two classes."""
+        scores = self.decision_values(rows)
+        return scores[:, 1] - scores[:, 0]
+
     def log_marginal(self, rows: Rows) -> Floats:
         """log p(x) = log sum_k p(k) p(x | k). The temperature and offsets have no part in it."""
 

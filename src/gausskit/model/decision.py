@@ -20,6 +20,9 @@ class Evidence(NamedTuple):
     seen: Floats | float = 1.0
     """The share of its cells that each row has."""
 
+    def copy(self) -> Evidence:
+        return Evidence(self.log_likelihoods.copy(), self.seen)
+
 
 @dataclass(frozen=True)
 class DecisionRule:
@@ -39,6 +42,10 @@ class DecisionRule:
             offsets=class_offsets(recipe.offsets, classes, final),
             temperature=recipe.temperature,
         )
+
+    def untempered(self) -> DecisionRule:
+        """The priors and costs alone."""
+        return DecisionRule(self.priors, np.zeros(len(self.priors)), costs=self.costs)
 
     @cached_property
     def log_priors(self) -> Floats:

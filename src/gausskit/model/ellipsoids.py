@@ -92,6 +92,16 @@ class Ellipsoids:
             else self.measure_carefully(values)
         )
 
+    def measure_from(self, values: Floats, classes: Sequence[int]) -> Measures:
+        """Measure from only these classes."""
+        dimensions = np.count_nonzero(~np.isnan(values), axis=1).astype(float)
+        if dimensions.min() < len(self.columns):
+            return Measures(*self._class_by_class(values, classes), dimensions)
+        slots = [self.factor.slot(k) for k in classes]
+        whitened = (self.factor.whiten(values - self.means[k], self.factor.slot(k)) for k in classes)
+        distances = np.array([squared_norms(u) for u in whitened])
+        return Measures(distances, self.factor.log_det[slots, None], len(self.columns))
+
     def measure_carefully(self, values: Floats) -> Measures:
         """Measure with missing cells marginalised."""
         linear = self._shared_slopes
@@ -111,12 +121,13 @@ class Ellipsoids:
             log_dets, _ = self.factor.fill(z, gaps, self.factor.slot(k))
             yield z, log_dets
 
-    def _class_by_class(self, values: Floats) -> tuple[Floats, Floats]:
-        distances = np.empty((len(self.means), len(values)))
+    def _class_by_class(self, values: Floats, classes: Sequence[int] = ()) -> tuple[Floats, Floats]:
+        classes = classes or range(len(self.means))
+        distances = np.empty((len(classes), len(values)))
         log_dets = np.empty_like(distances)
-        for k, (z, own_log_dets) in enumerate(self.deviations(values)):
-            distances[k] = squared_norms(self.factor.whiten(z, self.factor.slot(k)))
-            log_dets[k] = own_log_dets
+        for i, (z, own_log_dets) in enumerate(self.deviations(values, classes)):
+            distances[i] = squared_norms(self.factor.whiten(z, self.factor.slot(classes[i])))
+            log_dets[i] = own_log_dets
         return distances, log_dets
 
     @cached_property

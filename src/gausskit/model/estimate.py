@@ -58,6 +58,9 @@ class ErrorEstimate:
     basis: Basis
     runs_error: float | None = None
     """With runs of rows held out, if neighbouring rows are far more alike than chance."""
+    lda_error: float | None = None
+    unblended_error: float | None = None
+    """On the same cases, for comparison: that of plain LDA, and that of a blend's tuned Gaussians alone."""
 
     @property
     def optimism(self) -> float:

@@ -15,7 +15,11 @@ from gausskit.model.class_moments import ClassMoments
 from gausskit.model.classifier import BayesClassifier
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.estimate import ErrorEstimate
+from gausskit.model.influence import influence
+from gausskit.model.mixture import Mixture
 from gausskit.model.recipe import TARGETS, Recipe
+from gausskit.model.refinement import Refinement
+from gausskit.model.shapes import Shapes
 from gausskit.model.thin_columns import thin_column_notes
 from gausskit.model.typicality import Typicality
 from gausskit.types import Floats, Labels
@@ -51,6 +55,8 @@ class Fitted:
     moments: ClassMoments
     recipe: Recipe
     features: FeatureMap = IDENTITY
+    refinement: Refinement | None = None
+    """A mixture or a blend, which makes the predictions in place of the model's own Gaussians."""
     estimate: ErrorEstimate | None = None
     search: SearchRecord | None = None
     calibration: Calibration | None = None
@@ -67,10 +73,25 @@ class Fitted:
     def model(self) -> Discriminant:
         return Discriminant.build(self.moments, self.recipe, self.final, self.features)
 
-    @property
+    @cached_property
     def classifier(self) -> BayesClassifier:
         """What makes the predictions."""
-        return self.model.classifier
+        return self.model.classifier if self.refinement is None else self.refinement.classifier(self.model)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        """What says how the rows are spread."""
+        if isinstance(self.refinement, Mixture):
+            return Shapes(self.refinement.beside(self.model), self.refinement.owners)
+        return Shapes(self.model, np.arange(len(self.model.classes)))
+
+    @cached_property
+    def influence(self) -> dict[Any, float]:
+        return influence(self.classifier, self.shapes.clouds)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.refinement is None and self.model.is_linear
 
     @cached_property
     def roster(self) -> Roster:
@@ -82,7 +103,7 @@ class Fitted:
 
     @cached_property
     def typicality(self) -> Typicality:
-        return Typicality.of(self.model, self.calibration)
+        return Typicality.of(self.shapes.clouds, self.calibration)
 
     @property
     def chosen_settings(self) -> tuple[str, ...]:
@@ -92,4 +113,5 @@ class Fitted:
     @property
     def notes(self) -> tuple[str, ...]:
         """Every way in which the model departs from the maximum-likelihood one."""
-        return self.em_notes + thin_column_notes(self.moments, self.recipe) + self.model.notes
+        notes = self.em_notes + thin_column_notes(self.moments, self.recipe) + self.model.notes
+        return notes + (self.refinement.notes(self.model) if isinstance(self.refinement, Mixture) else ())

@@ -59,11 +59,9 @@ def linear_form(model: Discriminant) -> tuple[Floats, Floats]:
     return pad(model, slopes), intercepts
 
 
-def decision_values(model: Discriminant, rows: Rows) -> Floats:
-    """The (N, K) log-posteriors up to a constant, which for a linear model is that of `linear_form`."""
+def linear_values(model: Discriminant, rows: Rows) -> Floats:
+    """The (N, K) values of `linear_form`."""
     classifier = model.classifier
-    if not model.is_linear:
-        return classifier.per_class(rows, classifier.scores)
     # The slopes of `linear_form` average to zero under the priors, which fixes each row's constant.
     likely = slice(None) if model.rule.priors.all() else model.rule.priors > 0
     priors = model.rule.priors[likely]
@@ -76,12 +74,6 @@ def decision_values(model: Discriminant, rows: Rows) -> Floats:
         return scores
 
     return classifier.per_class(rows, levelled)
-
-
-def log_odds(model: Discriminant, rows: Rows) -> Floats:
-    """Of the second of two classes."""
-    scores = model.classifier.per_class(rows, model.classifier.scores)
-    return scores[:, 1] - scores[:, 0]
 
 
 def set_aside(model: Discriminant) -> dict[Any, str]:

@@ -69,7 +69,7 @@ def _is_number(value: Any) -> bool:
     return type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
 
 
-def _is_share(value: Any) -> bool:
+def is_share(value: Any) -> bool:
     return _is_number(value) and 0 <= value <= 1
 
 
@@ -86,8 +86,8 @@ def _is_flag(value: Any) -> bool:
 
 
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "pooling": (_is_share, "a number from 0 to 1"),
-    "shrinkage": (lambda v: _is_share(v) or (isinstance(v, str) and v == "auto"), 'from 0 to 1, or "auto"'),
+    "pooling": (is_share, "a number from 0 to 1"),
+    "shrinkage": (lambda v: is_share(v) or (isinstance(v, str) and v == "auto"), 'from 0 to 1, or "auto"'),
     "target": (lambda v: isinstance(v, str) and v in TARGETS, '"variance" or "range"'),
     "diagonal": (_is_flag, "True or False"),
     "tails": (lambda v: v is None or _is_positive(v), "a positive number of degrees of freedom, or None"),

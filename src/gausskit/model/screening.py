@@ -71,16 +71,22 @@ class Screening:
         return Ellipsoids(self.kept, self.family.moments.means, factor)
 
 
-def screen_columns(moments: ClassMoments, unbiased: bool, levels: LevelPlan | None = None) -> Screening:
-    """Set aside the columns that say nothing, and give a small spread to those that separate classes."""
+def screen_columns(
+    moments: ClassMoments, unbiased: bool, levels: LevelPlan | None = None, redundant: tuple[int, ...] = ()
+) -> Screening:
+    """Set aside the columns that say nothing, and give a small spread to those that separate classes.
+
+    Some may be known to be `redundant` already.
+    """
     levels = levels or LevelPlan.of(moments)
-    if levels is None:
+    if levels is None and not redundant:
         return _screen(moments, unbiased)
-    used = np.flatnonzero(~levels.spare)
+    spare = [*redundant, *(() if levels is None else np.flatnonzero(levels.spare))]
+    used = np.setdiff1d(np.arange(moments.n_features), spare)
     found = _screen(moments.select(used), unbiased)
     kept = used[found.kept]
     # Wide rows have no room for either remedy, and their classes are shrunk and mostly pooled in any case.
-    if levels.lack is not None and not moments.scatter.is_wide:
+    if levels is not None and levels.lack is not None and not moments.scatter.is_wide:
         if levels.is_shared and not found.scarce:
             found = _with_sharing(
                 found, f"{levels.lack} all classes share the pooled covariance of the categories."
@@ -92,9 +98,9 @@ def screen_columns(moments: ClassMoments, unbiased: bool, levels: LevelPlan | No
         found,
         kept=kept,
         constant=tuple(used[list(found.constant)].tolist()),
-        redundant=tuple(used[list(found.redundant)].tolist()),
+        redundant=(*redundant, *used[list(found.redundant)].tolist()),
         separating=tuple(used[list(found.separating)].tolist()),
-        references=levels.references,
+        references=() if levels is None else levels.references,
     )
 
 

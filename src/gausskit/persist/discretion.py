@@ -12,14 +12,20 @@ from gausskit.linalg.rank import is_single
 from gausskit.linalg.scatter import WideScatter
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.fitted import Fitted
+from gausskit.model.mixture import Mixture
 from gausskit.types import Floats
 
 
 def without_rows(fitted: Fitted) -> Fitted:
     """The same model, with nothing of its rows that it does not need."""
-    moments = fitted.moments
+    if isinstance(mixture := fitted.refinement, Mixture):
+        fitted = replace(fitted, refinement=replace(mixture, moments=_discreet(mixture.moments, fitted)))
+    return replace(fitted, moments=_discreet(fitted.moments, fitted))
+
+
+def _discreet(moments: ClassMoments, fitted: Fitted) -> ClassMoments:
     if not isinstance(moments.scatter, WideScatter) or len(moments.classes) == 0:
-        return fitted
+        return moments
     moments = replace(moments, scatter=moments.scatter.on_principal_axes())
     if fitted.recipe.target != "range":
         moments = _with_ends(moments, _one_deviation_out(moments))
@@ -27,7 +33,7 @@ def without_rows(fitted: Fitted) -> Fitted:
         # The target needs only the widths. Going on exactly as one fit would is no promise of a tuned model.
         half_widths = np.maximum(moments.high - moments.low, 0) / 2
         moments = _with_ends(moments, moments.grand_mean + np.array([-half_widths, half_widths]))
-    return replace(fitted, moments=moments)
+    return moments
 
 
 def _one_deviation_out(moments: ClassMoments) -> Floats:

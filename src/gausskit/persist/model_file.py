@@ -1,10 +1,12 @@
 """Saving and loading a fitted model, a section at a time."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gausskit.model.fitted import Fitted
+from gausskit.model.mixture import Mixture
 from gausskit.persist import container
 from gausskit.persist.container import Contents
 from gausskit.persist.discretion import without_rows
@@ -18,10 +20,13 @@ class Saved(NamedTuple):
     fitted: Fitted
     estimator: str
     n_components: int | None = None
+    options: Mapping[str, Any] = frozendict()
+    """The estimator's parameters that say how to choose, and so are not in the recipe."""
 
 
 def save(path: str | os.PathLike[str], saved: Saved) -> None:
-    contents = Contents({"estimator": saved.estimator, "n_components": saved.n_components}, {})
+    dress = {"estimator": saved.estimator, "n_components": saved.n_components, "options": dict(saved.options)}
+    contents = Contents(dress, {})
     fitted = without_rows(saved.fitted)
     for part in fields(Fitted):
         section = SECTIONS[part.name].write(getattr(fitted, part.name))
@@ -36,15 +41,20 @@ def load(path: str | os.PathLike[str]) -> Saved:
     try:
         contents = migrate(container.unpack(text, body), version)
         fitted = Fitted(**{name: section.read(contents) for name, section in SECTIONS.items()})
-        return Saved(fitted, contents.header["estimator"], contents.header["n_components"])
+        header = contents.header
+        return Saved(fitted, header["estimator"], header["n_components"], header.get("options", {}))
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} does not follow the model file format: {error!r}.") from error
 
 
-def differences(first: Fitted, second: Fitted) -> list[str]:
+def differences(first: Saved, second: Saved) -> list[str]:
     """The settings that users chose differently for two models that were loaded."""
-    if first.chosen_settings != second.chosen_settings:
+    chosen = first.fitted.chosen_settings
+    are_mixtures = {isinstance(saved.fitted.refinement, Mixture) for saved in (first, second)}
+    if chosen != second.fitted.chosen_settings or len(are_mixtures) > 1:
         return ["kind"]
-    ours = recipe_as_json(first.recipe)
-    theirs = recipe_as_json(second.recipe)
-    return [name for name in ours if name not in first.chosen_settings and ours[name] != theirs[name]]
+    ours, theirs = (recipe_as_json(saved.fitted.recipe) for saved in (first, second))
+    in_recipe = [name for name in ours if name not in chosen and ours[name] != theirs[name]]
+    return in_recipe + [
+        name for name, value in first.options.items() if value != second.options.get(name, value)
+    ]

@@ -9,19 +9,15 @@ import numpy as np
 from gausskit.data.categories import Category
 from gausskit.data.schema import Schema
 from gausskit.features.feature_map import IDENTITY, FeatureMap
-from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter, Scatter, WideScatter
 from gausskit.model.calibration import Calibration
-from gausskit.model.class_moments import ClassMoments
 from gausskit.model.estimate import Basis, ErrorEstimate
 from gausskit.model.fitted import SearchRecord
-from gausskit.model.observed import Observed
 from gausskit.model.recipe import Recipe
 from gausskit.persist.container import FORMAT_VERSION, Contents
-from gausskit.types import Labels
+from gausskit.persist.moments import classes_as_json, classes_from_json, read_moments, write_moments
+from gausskit.persist.refinements import read_refinement, write_refinement
 
 _SPECIAL_COLUMNS = ("target", "weights", "identifier")
-_MOMENT_ARRAYS = ("counts", "support", "means", "low", "high")
-_STORAGES = {storage.name: storage for storage in (ClassScatter, PooledScatter, DiagonalScatter)}
 
 
 class Section(NamedTuple):
@@ -70,53 +66,6 @@ def _write_features(features: FeatureMap) -> Contents:
 
 def _read_features(file: Contents) -> FeatureMap:
     return IDENTITY
-
-
-def _write_moments(moments: ClassMoments) -> Contents:
-    scatter = moments.scatter
-    arrays = {name: getattr(moments, name) for name in _MOMENT_ARRAYS}
-    arrays["scatter"] = scatter.values
-    if isinstance(scatter, WideScatter):
-        arrays["owners"] = scatter.owners
-    if moments.observed is not None:
-        arrays |= {f"observed_{name}": values for name, values in moments.observed.arrays().items()}
-    return Contents({"classes": _classes_as_json(moments.classes), "scatter": scatter.storage.name}, arrays)
-
-
-def _classes_as_json(classes: Labels) -> dict[str, Any]:
-    values = (classes.astype(str) if classes.dtype.kind in "SM" else classes).tolist()
-    if odd := [label for label in values if not isinstance(label, str | int | float)]:
-        raise ValueError(f"Only text and numbers can be saved as labels, not {odd[0]!r}.")
-    return {"dtype": classes.dtype.str, "values": values}
-
-
-def _classes_from_json(entry: dict[str, Any]) -> Labels:
-    return np.array(entry["values"], entry["dtype"])
-
-
-def _read_moments(file: Contents) -> ClassMoments:
-    classes = _classes_from_json(file.header["classes"])
-    return ClassMoments(
-        classes,
-        scatter=_read_scatter(file, len(classes)),
-        names=_read_schema(file).features,
-        observed=_read_observed(file),
-        **{name: file.arrays[name] for name in _MOMENT_ARRAYS},
-    )
-
-
-def _read_observed(file: Contents) -> Observed | None:
-    if "observed_counts" not in file.arrays:
-        return None
-    return Observed(*(file.arrays[f"observed_{field.name}"] for field in fields(Observed)))
-
-
-def _read_scatter(file: Contents, n_classes: int) -> Scatter:
-    storage = _STORAGES[file.header["scatter"]]
-    values = file.arrays["scatter"]
-    if "owners" in file.arrays:
-        return WideScatter(n_classes, values, file.arrays["owners"].astype(np.intp), storage)
-    return storage(n_classes, values)
 
 
 def recipe_as_json(recipe: Recipe) -> dict[str, Any]:
@@ -170,14 +119,15 @@ def _in_array(name: str, encode: Callable[[Any], Any], decode: Callable[[Any], A
 SECTIONS = {
     "schema": Section(_write_schema, _read_schema),
     "features": Section(_write_features, _read_features),
-    "moments": Section(_write_moments, _read_moments),
+    "moments": Section(write_moments, lambda file: read_moments(file, _read_schema(file).features)),
+    "refinement": Section(write_refinement, lambda file: read_refinement(file, _read_schema(file).features)),
     "recipe": Section(_write_recipe, _read_recipe),
     "estimate": _in_header("tuning", asdict, _estimate_from_json),
     "search": _in_array("search", lambda record: record.table, SearchRecord),
     "calibration": _in_array("calibration", np.array, Calibration._make),
     "em_notes": _in_header("em_notes", list, tuple),
     "reading_notes": _in_header("reading_notes", list, tuple),
-    "declared": _in_header("declared", _classes_as_json, _classes_from_json),
+    "declared": _in_header("declared", classes_as_json, classes_from_json),
     "final": _in_header("final", bool, bool),
 }
 """By the name of the field of `Fitted`. Every field must have one, so that no part is lost in saving."""

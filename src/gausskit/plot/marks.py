@@ -112,13 +112,21 @@ def shown_features(features: Sequence[Any] | None, names: Names, n_features: int
 def mark_means(ax: Axes, means: Floats, classes: Sequence[Any]) -> Any:
     """A cross at each mean or, if colours cannot tell the classes apart, its name. Returns the crosses."""
     if style.has_own_colour(len(classes)):
-        return ax.scatter(
-            means[:, 0], means[:, 1], marker="X", s=90, color=style.INK, edgecolors="white", zorder=4
-        )
-    for (x, y), label in zip(means, classes, strict=True):
+        return cross_means(ax, means)
+    name_means(ax, means, classes)
+    return None
+
+
+def cross_means(ax: Axes, means: Floats) -> Any:
+    return ax.scatter(
+        means[:, 0], means[:, 1], marker="X", s=90, color=style.INK, edgecolors="white", zorder=4
+    )
+
+
+def name_means(ax: Axes, means: Floats, labels: Sequence[Any]) -> None:
+    for (x, y), label in zip(means, labels, strict=True):
         look = style.OVERLAID | style.as_typed(label)
         ax.text(x, y, style.shown(label), color=style.INK, **look)
-    return None
 
 
 def outline(mean: Floats, cov: Floats, mass: float, tails: float | None = None) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gausskit import plot, stats
 from gausskit.messages import counted, percent
+from gausskit.model.fitted import Fitted
 from gausskit.model.parameters import set_aside
 from gausskit.plot.marks import MOST_POINTS, Drawn
 from gausskit.plot.mistakes import draw_confusion
@@ -102,6 +103,20 @@ def _models(analysis: Analysis) -> Iterator[Part]:
     if not isinstance(tuned := analysis.models.candidates[TUNED], Unavailable):
         draw = partial(plot.tuning, tuned.fitted)
         yield picture("Tuning", "Lighter is better; the star is the choice.", draw)
+        yield from _blend(tuned.fitted)
+
+
+def _blend(fitted: Fitted) -> Iterator[Part]:
+    if fitted.refinement is None:
+        return
+    yield (
+        f"The tuned model is {fitted.refinement.in_words()}. The single clouds have "
+        f"{fitted.recipe.in_words()}. The other parts are learnt again without a fifth of the cases at a "
+        "time, or a tenth if the rows are few."
+    )
+    columns = {"variable": list(fitted.influence), "%": 100 * np.array(list(fitted.influence.values()))}
+    note = "Each variable's share in how far the probabilities move when one variable is shuffled."
+    yield Table("What the blend depends on", columns, [note]).head(_MOST_ROWS)
 
 
 def _how_held_out(analysis: Analysis) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from gausskit.linalg.blocks import TINY
 from gausskit.messages import counted, distinct, percent, printable, word_list
 from gausskit.model.estimate import IN_COMMANDS, runs_in_words
+from gausskit.reporting.choice import influence_in_words
 from gausskit.stats.analysis import Analysis, is_clear
 from gausskit.stats.separation import strongest_first
 from gausskit.validation.catalogue import QDA
@@ -129,7 +130,9 @@ def _advice(analysis: Analysis) -> list[str]:
         f"It {gain} than LDA: error {best.error:.1%} against {lda.error:.1%}, and log-loss "
         f"{best.card.log_loss:.3f} against {lda.card.log_loss:.3f}."
     )
-    if best.fitted.chosen_settings:
+    if (blend := best.fitted.refinement) is not None:
+        said += [f"It is {blend.in_words()}.", *influence_in_words(best.fitted, lambda name: some([name]))]
+    elif best.fitted.chosen_settings:
         said.append(f"It has {best.fitted.recipe.in_words()}.")
     return said
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from gausskit.data.sample import sample_capacity
 from gausskit.linalg.scatter import ClassScatter, PooledScatter, Scatter, Storage
+from gausskit.model.class_moments import ClassMoments
 from gausskit.types import Floats
 from gausskit.validation.grid import FEW_SHARES, SHARES
 
@@ -45,6 +46,30 @@ LEAST_FOLDS = 5
 
 _MOST_FOLD_WORK = 2**32
 """Multiplications for the factors of all the folds of one model."""
+
+_LEAST_BLENDED_ROWS = 30
+"""Distinct ones. Fewer could not show a clear gain, and would leave each landmark near its rows."""
+
+_MOST_BLENDED_CLASSES = 500
+"""With more, the sample has too few rows of each to show any shape."""
+
+_FEW_ROWS = 300
+"""So few are quick to fit, and a fit to only four fifths of them is clearly worse."""
+
+MOST_KERNEL_FEATURES = 512
+MOST_MIXED_FEATURES = 100
+"""Scoring costs the square of the features, once for a kernel and again for each cluster of a mixture."""
+
+
+def may_blend(moments: ClassMoments, n_rows: int) -> bool:
+    """Wide data has no rows to spare for a shape, and its scatter with landmarks would reveal them."""
+    is_enough = n_rows >= _LEAST_BLENDED_ROWS and len(moments.classes) <= _MOST_BLENDED_CLASSES
+    return is_enough and not moments.scatter.is_wide
+
+
+def refits(n_rows: int) -> int:
+    """The folds for what must be learnt afresh in each."""
+    return FOLDS_FOR_A_SEARCH if n_rows <= _FEW_ROWS else LEAST_FOLDS
 
 
 def sampled_rows(n_features: int) -> int:

@@ -1,10 +1,13 @@
 """The models that have names of their own. Estimators, commands and the report all take them from here."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from gausskit.fitting.method import Method
+from gausskit.fitting.mixing import Mixing
 from gausskit.model.recipe import Recipe
-from gausskit.validation.tuning import Tuning
+from gausskit.validation.blending import Blending
+from gausskit.validation.tuning import LinearTuning, Tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,21 @@ NAIVE_BAYES = ModelKind(
     Method(Recipe(pooling=0.0, diagonal=True)), "NaiveBayes", "naive", "Naive Bayes", "naive Bayes"
 )
 QDA = ModelKind(Method(Recipe(pooling=0.0)), "QDA", "qda", "QDA", "QDA")
-TUNED = ModelKind(Tuning(), "AutoGDA", "auto", "Tuned", "the tuned model")
+MIXTURE = ModelKind(Mixing(), "MDA", "mixture", "Mixture", "the mixture")
+TUNED = ModelKind(Blending(), "AutoGDA", "auto", "Tuned", "the tuned model")
 
-KINDS = (LDA, NAIVE_BAYES, QDA, TUNED)
+KINDS = (LDA, NAIVE_BAYES, QDA, MIXTURE, TUNED)
 """From the simplest to explain to the most flexible."""
+
+COMPARED = (LDA, NAIVE_BAYES, QDA, TUNED)
+"""In a report. The tuned model has a mixture among its parts wherever one helps."""
+
+type Boundary = Literal["any", "quadratic", "linear"]
+
+_WITHIN = frozendict(any=TUNED.method, quadratic=Tuning(), linear=LinearTuning())
+
+
+def tuning_within(boundary: str) -> Method:
+    if not (isinstance(boundary, str) and boundary in _WITHIN):
+        raise ValueError(f'boundary must be "any", "quadratic" or "linear", not {boundary!r}.')
+    return _WITHIN[boundary]

@@ -18,7 +18,7 @@ from gausskit.model.estimate import ErrorEstimate
 from gausskit.model.fitted import SearchRecord
 from gausskit.model.recipe import TARGETS, Recipe
 from gausskit.types import Floats, Mask
-from gausskit.validation.grid import HEAVINESS, SHRINKAGES, Setting, rounded, tails_of
+from gausskit.validation.grid import SHRINKAGES, Setting, rounded, tails_of
 from gausskit.validation.intervals import standard_error
 from gausskit.validation.jury import Jury
 from gausskit.validation.search import Search
@@ -29,10 +29,6 @@ _NEAR = 0.6
 
 _WORST_CENTRE = 5 * _NEAR
 """A centre that loses this much more than the best setting would have had under 1% of its weight."""
-
-_BRIER_WEIGHT = 1 / 2
-_LOG_LOSS_WEIGHT = 1 / 4
-"""The Brier score tracks errors and the log-loss, about twice its size, confidence: each has half the say."""
 
 _SHRINKAGE_PRIOR_PRECISION = 40
 """Times d / (d + N), so the prior on shrinkage matters only when rows are few."""
@@ -46,12 +42,7 @@ _RANGE_TARGET_MARGIN = 1.001
 _NO_SAY = 1e-9
 """Settings with less weight are left out of the estimate of optimism, which they would not change."""
 
-_SHIFTED_STEPS = 20
-_PLAIN_STEPS = 12
-"""Newton steps for the chosen setting. With offsets it takes more, as they move one at a time."""
-
-_OFFSET_DECIMALS = 3
-"""A thousandth of a unit of log-odds changes nothing, and the value can be read and typed."""
+_LDA = Setting("variance", share=1, shrinkage=0, heaviness=0)
 
 
 class Choice(NamedTuple):
@@ -59,6 +50,8 @@ class Choice(NamedTuple):
     estimate: ErrorEstimate
     record: SearchRecord
     calibration: Calibration | None
+    evidence: Evidence
+    """On the held-out rows, before any temperature."""
 
 
 class _Scored(NamedTuple):
@@ -74,34 +67,41 @@ def choose(search: Search, base: Recipe, final: bool) -> Choice:
     """The best recipe of a search. The priors and costs of `base` are kept, but do not sway it."""
     weights = search.trial.weights
     grid = search.run()
-    losses = _loss(grid)
+    losses = grid.loss
     totals = np.nan_to_num(losses @ weights, nan=np.inf)
-    totals = totals.reshape(len(TARGETS), len(search.shares), len(SHRINKAGES), len(HEAVINESS))
+    totals = totals.reshape(len(TARGETS), len(search.shares), len(SHRINKAGES), len(search.heaviness))
     if _sharing_is_as_good(totals, losses, search.jury):
         totals[:, :-1] = np.inf
     surprise = totals / _NEAR + _prior_surprise(search)[:, None]
     nearness = np.exp(surprise.min() - surprise)
     nearness /= nearness.sum()
 
-    chosen = _score(search, _centre(nearness, search.shares))
+    chosen = _score(search, _centre(nearness, search))
     # Between two separate groups of good settings there may be a bad one; then take the best itself.
-    if not (_loss(chosen.shifted) @ weights)[0] < totals.flat[nearness.argmax()] + _WORST_CENTRE:
-        chosen = _score(search, _centre(nearness == nearness.max(), search.shares))
+    if not (chosen.shifted.loss @ weights)[0] < totals.flat[nearness.argmax()] + _WORST_CENTRE:
+        chosen = _score(search, _centre(nearness == nearness.max(), search))
 
     recipe = _recipe(search, chosen, base)
     model = Discriminant.build(search.moments, recipe, final, screening=search.screening)
-    evidence = Evidence(chosen.log_likelihoods[0].copy(), search.trial.seen)
+    evidence = Evidence(chosen.log_likelihoods[0], search.trial.seen)
     optimism = _optimism(nearness.ravel(), losses, grid.wrong, search.jury)
+    estimate = search.jury.estimate(model, model.rule.posteriors(evidence.copy()).T, optimism)
     return Choice(
         recipe,
-        search.jury.estimate(model, model.rule.posteriors(evidence).T, optimism),
+        replace(estimate, lda_error=_lda_error(search, model)),
         _record(search, grid, nearness.ravel()),
         search.calibration(model, chosen.measures),
+        evidence,
     )
 
 
-def _loss(found: Tempered) -> Floats:
-    return _BRIER_WEIGHT * found.brier + _LOG_LOSS_WEIGHT * found.log_loss
+def _lda_error(search: Search, model: Discriminant) -> float | None:
+    """On the same cases, under the same priors and costs. None if the rows are too few for it."""
+    log_likelihoods = search.log_likelihoods(search.measure(_LDA), np.zeros(1))[0]
+    if np.isnan(log_likelihoods).all():
+        return None
+    evidence = Evidence(np.nan_to_num(log_likelihoods))
+    return search.jury.error(model.rule, model.rule.untempered().posteriors(evidence).T)
 
 
 def _prior_surprise(search: Search) -> Floats:
@@ -121,14 +121,15 @@ def _sharing_is_as_good(totals: Floats, losses: Floats, jury: Jury) -> bool:
     return bool(excess @ weights <= _NO_GAIN + by_chance)
 
 
-def _centre(mass: Any, shares: Floats) -> Setting:
+def _centre(mass: Any, search: Search) -> Setting:
     """The mean position on the grid, within the target that has more of the mass."""
     by_target = mass.reshape(len(TARGETS), -1).sum(axis=1)
     target = int(by_target[1] > by_target[0] * _RANGE_TARGET_MARGIN)
     mass = mass[target] / by_target[target]
+    axes = search.shares, SHRINKAGES, search.heaviness
     share, shrinkage, heaviness = (
         np.interp((mass * positions).sum().round(1), np.arange(len(values)), values)
-        for positions, values in zip(np.indices(mass.shape), (shares, SHRINKAGES, HEAVINESS), strict=True)
+        for positions, values in zip(np.indices(mass.shape), axes, strict=True)
     )
     return Setting(TARGETS[target], float(share), rounded(shrinkage), float(heaviness))
 
@@ -136,20 +137,14 @@ def _centre(mass: Any, shares: Floats) -> Setting:
 def _score(search: Search, setting: Setting) -> _Scored:
     measures = search.measure(setting)
     log_likelihoods = search.log_likelihoods(measures, np.array([setting.heaviness]))
-    shifted = search.trial.temper(log_likelihoods, _SHIFTED_STEPS, shifted=True)
+    shifted = search.trial.fully_shifted(log_likelihoods)
     return _Scored(setting, measures, log_likelihoods, shifted)
 
 
 def _recipe(search: Search, chosen: _Scored, base: Recipe) -> Recipe:
     classes = search.moments.classes
-    tempered = search.trial.temper(chosen.log_likelihoods, _PLAIN_STEPS, shifted=False)
-    offsets = None
-    # Offsets have to pay for their parameters, by Akaike's criterion.
-    if ((tempered.log_loss - chosen.shifted.log_loss) @ search.trial.weights)[0] > len(classes) - 1:
-        tempered = chosen.shifted
-        offsets = dict(
-            zip(classes.tolist(), tempered.offsets[0].round(_OFFSET_DECIMALS).tolist(), strict=True)
-        )
+    tempered = search.trial.simplest(chosen.log_likelihoods, chosen.shifted)
+    offsets = dict(zip(classes.tolist(), tempered.offsets[0].tolist(), strict=True))
     return replace(
         base,
         pooling=float(search.pooling(chosen.setting.share)[0]),
@@ -157,7 +152,7 @@ def _recipe(search: Search, chosen: _Scored, base: Recipe) -> Recipe:
         target=chosen.setting.target,
         tails=tails_of(chosen.setting.heaviness),
         temperature=rounded(1 / tempered.sharpness[0]),
-        offsets=offsets,
+        offsets=offsets if tempered.offsets.any() else None,
     )
 
 
@@ -175,7 +170,7 @@ def _optimism(nearness: Floats, losses: Floats, wrong: Mask, jury: Jury) -> floa
 
 def _record(search: Search, grid: Tempered, nearness: Floats) -> SearchRecord:
     poolings = [search.pooling(share)[0] for share in search.shares]
-    tails = [tails_of(value) or np.inf for value in HEAVINESS]
+    tails = [tails_of(value) or np.inf for value in search.heaviness]
     settings = np.array(list(product(range(len(TARGETS)), poolings, SHRINKAGES, tails)))
     weights = search.trial.weights / search.trial.weights.sum()
     log_losses = grid.log_loss @ weights

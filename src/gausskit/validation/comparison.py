@@ -8,12 +8,13 @@ from gausskit.data.sample import Sample
 from gausskit.data.source import Source
 from gausskit.model.fitted import Fitted
 from gausskit.types import Floats, Indices
-from gausskit.validation.catalogue import KINDS, LDA, ModelKind
+from gausskit.validation.catalogue import COMPARED, LDA, ModelKind
 from gausskit.validation.holding_out import LeftOut, hold_out
 from gausskit.validation.intervals import standard_error
-from gausskit.validation.judging import error_on
+from gausskit.validation.judging import held_out_posteriors
 from gausskit.validation.jury import Jury
 from gausskit.validation.panel import Panel
+from gausskit.validation.refitting import blend_posteriors
 from gausskit.validation.scorecard import Scorecard, log_losses
 from gausskit.validation.unavailable import Unavailable, attempt
 
@@ -34,10 +35,8 @@ class Candidate:
     rows: Batch
     jury: Jury
     left_out: LeftOut
-
-    @cached_property
-    def posteriors(self) -> Floats:
-        return self.left_out.posteriors
+    """Of its Gaussians."""
+    posteriors: Floats
 
     @cached_property
     def decisions(self) -> Indices:
@@ -97,11 +96,12 @@ class Comparison:
         def candidate(kind: ModelKind) -> Candidate:
             fitted = kind.method.fit(source)
             jury = Jury.of(panel, fitted.moments)
-            return Candidate(kind, fitted, rows, jury, hold_out(fitted.model, panel))
+            left_out = hold_out(fitted.model, panel)
+            return Candidate(kind, fitted, rows, jury, left_out, blend_posteriors(fitted, left_out, panel))
 
         # Whatever stops LDA is a fault in the data, and stops the comparison.
         candidates = {
-            kind: candidate(kind) if kind is LDA else attempt(partial(candidate, kind)) for kind in KINDS
+            kind: candidate(kind) if kind is LDA else attempt(partial(candidate, kind)) for kind in COMPARED
         }
         return cls(panel, candidates)
 
@@ -127,5 +127,7 @@ class Comparison:
     @cached_property
     def runs_error(self) -> float | None:
         """That of the recommended model, if neighbouring rows are far more alike than chance."""
-        runs = self.panel.in_runs()
-        return None if runs is None else error_on(runs, self.recommended.fitted.model)
+        if (runs := self.panel.in_runs()) is None:
+            return None
+        fitted = self.recommended.fitted
+        return Jury.of(runs, fitted.moments).error(fitted.model.rule, held_out_posteriors(fitted, runs))

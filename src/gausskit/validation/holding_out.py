@@ -9,6 +9,7 @@ from gausskit.data.batch import Batch
 from gausskit.features.feature_map import IDENTITY
 from gausskit.fitting.method import Method
 from gausskit.model.class_moments import ClassMoments
+from gausskit.model.decision import Evidence
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
 from gausskit.model.levels import LevelPlan
@@ -40,10 +41,14 @@ class LeftOut(NamedTuple):
         return self.measures._replace(distances=self.measures.distances * self.target_correction)
 
     @property
+    def evidence(self) -> Evidence:
+        return self.model.densities.evidence(self.measures)
+
+    @property
     def posteriors(self) -> Floats:
         """(N, K)."""
         with np.errstate(all="ignore"):
-            return self.model.rule.posteriors(self.model.densities.evidence(self.measures)).T
+            return self.model.rule.posteriors(self.evidence).T
 
 
 def leave_one_out(model: Discriminant, batch: Batch, groups: Cases | None = None) -> LeftOut:

@@ -7,6 +7,7 @@ import numpy as np
 from gausskit.linalg.blocks import TINY, sums_by
 from gausskit.model.calibration import Calibration
 from gausskit.model.class_moments import ClassMoments
+from gausskit.model.decision import DecisionRule
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
 from gausskit.model.estimate import Basis, ErrorEstimate
@@ -42,13 +43,21 @@ class Jury:
         basis = replace(panel.basis, n_cases=cases.count)
         return cls(codes, weights * cases.effective_rows(weights), cases, basis, panel.n_independent)
 
-    def estimate(self, model: Discriminant, posteriors: Floats, optimism: float = 0) -> ErrorEstimate:
-        """From the model's own decisions, with classes as common as its priors say."""
-        rule = model.rule
+    def error(self, rule: DecisionRule, posteriors: Floats) -> float:
+        """That of the rule's own decisions, with classes as common as its priors say."""
+        weights = self._weights_under(rule)
+        return (
+            float((rule.choose(posteriors) != self.codes) @ weights / weights.sum()) if weights.any() else 1.0
+        )
+
+    def _weights_under(self, rule: DecisionRule) -> Floats:
         codes = self.codes
-        weights = self.weights * rule.priors[codes] / np.maximum(sums_by(codes, self.weights), TINY)[codes]
-        mistakes = (rule.choose(posteriors) != codes).astype(float)
-        held_out_error = float(mistakes @ weights / weights.sum()) if weights.any() else 1.0
+        return self.weights * rule.priors[codes] / np.maximum(sums_by(codes, self.weights), TINY)[codes]
+
+    def estimate(self, model: Discriminant, posteriors: Floats, optimism: float = 0) -> ErrorEstimate:
+        weights = self._weights_under(model.rule)
+        mistakes = (model.rule.choose(posteriors) != self.codes).astype(float)
+        held_out_error = self.error(model.rule, posteriors)
         error = float(np.clip(held_out_error + optimism, held_out_error, 1))
         precision = self.precision(model, mistakes, weights, error)
         return ErrorEstimate(
@@ -56,7 +65,7 @@ class Jury:
             held_out_error,
             precision.standard_error(error),
             precision.interval(error),
-            len(codes),
+            len(self.codes),
             self.basis,
         )
 
@@ -67,9 +76,12 @@ class Jury:
         return own_spread.given_shared_fits(error, n_classes, _boundary_parameters(model) / in_two_classes)
 
     def calibration(self, model: Discriminant, measures: Measures) -> Calibration | None:
-        """None if no row could be judged."""
         strangeness = Typicality.of(model).strangeness(measures)
-        usable = (self.weights > 0) & np.isfinite(strangeness) & (measures.dimensions > 0)
+        return self.calibration_of(np.where(measures.dimensions > 0, strangeness, np.nan))
+
+    def calibration_of(self, strangeness: Floats) -> Calibration | None:
+        """None if no row could be judged."""
+        usable = (self.weights > 0) & np.isfinite(strangeness)
         return Calibration.of(strangeness[usable], self.weights[usable]) if usable.any() else None
 
 

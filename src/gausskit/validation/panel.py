@@ -65,8 +65,16 @@ class Panel:
         are_many = n_copies >= max(_LEAST_COPIES, _LEAST_COPIED_SHARE * sampled_share * len(drawn.codes))
         if drawn.whole or not are_many:
             return panel
-        marks = with_classes(fingerprints(sample.kept), sample.codes)
-        return panel._reaching(partial(_equal_to_a_row, sample.classes, marks))
+        return panel._reaching(partial(_equal_to_a_row, sample.classes, _marks(sample)))
+
+    @classmethod
+    def of_every_row(cls, batch: Batch, grouping: Grouping | None) -> Panel:
+        """All that have weight. Without groups each is a case, copies or not."""
+        rows = np.flatnonzero(batch.frequencies)
+        sample = Sample.of(batch, len(rows))
+        if grouping is None:
+            return cls(sample, Cases.sharing(rows), Basis("row", len(rows)), batch)
+        return cls(sample, grouping.cases.select(rows), grouping.basis(batch), batch, grouping.cases_of)
 
     def _reaching(self, cases_of: Callable[[Batch], Indices]) -> Panel:
         panel = replace(self, cases_of=cases_of)
@@ -93,6 +101,12 @@ class Panel:
         panel = replace(self, cases=Cases.sharing(of_case[self.cases.codes]), source=source)
         return panel._reaching(partial(_in_a_run, runs, self.sample.classes, present))
 
+    def cases_among(self, batch: Batch) -> Indices:
+        """For each row of any batch, its case in the sample, or -1."""
+        if self.cases_of is not None:
+            return self.cases_of(batch)
+        return _equal_to_a_row(self.sample.classes, _marks(self.sample), batch)
+
     @property
     def is_closed_form(self) -> bool:
         return self.cases_of is None
@@ -112,6 +126,13 @@ class Panel:
         sharing = sizes @ (sizes - 1) / max(n_rows * (n_rows - 1), 1)
         return float(1 / (self.cases.likeness * sharing + 1 / self.sample.offered))
 
+    def n_independent_among(self, sample: Sample) -> float:
+        """The same for any sample of the data. One with fewer rows still has about as many groups."""
+        n_rows = len(sample.codes)
+        if self.cases.are_rows:
+            return self.n_independent * n_rows / sample.offered
+        return min(self.n_independent, n_rows)
+
     def folds(self, moments: ClassMoments, recipe: Recipe, levels: LevelPlan | None, most: int) -> Folds:
         """The cases in at most so many folds, to be taken from the moments of all the rows."""
         of_case = deal(self.cases, self.sample.codes, budget.folds(moments.scatter, most))
@@ -122,6 +143,10 @@ class Panel:
         return FoldsOfASample(
             moments, recipe, self.sample.kept, self.cases, of_case, elsewhere, levels=levels
         )
+
+
+def _marks(sample: Sample) -> Indices:
+    return with_classes(fingerprints(sample.kept), sample.codes)
 
 
 def _equal_to_a_row(classes: Labels, marks: Indices, batch: Batch) -> Indices:

@@ -16,7 +16,7 @@ from gausskit.model.recipe import TARGETS, Recipe
 from gausskit.model.screening import screen_columns
 from gausskit.types import Floats
 from gausskit.validation import budget
-from gausskit.validation.grid import HEAVINESS, SHRINKAGES, Setting, Shape, pooling_of, tails_of
+from gausskit.validation.grid import SHRINKAGES, Setting, Shape, pooling_of, tails_of
 from gausskit.validation.grid_measures import ByFold, ByRow, GridMeasures
 from gausskit.validation.jury import Jury
 from gausskit.validation.panel import Panel
@@ -33,8 +33,11 @@ _THREADED_CELLS = BLOCK_CELLS // 8
 class Search:
     """Scores settings on some of a panel's rows, whose cases are held out in turn from the moments of all."""
 
-    def __init__(self, moments: ClassMoments, panel: Panel, pilot: Recipe, levels: LevelPlan | None) -> None:
+    def __init__(
+        self, moments: ClassMoments, panel: Panel, pilot: Recipe, levels: LevelPlan | None, heaviness: Floats
+    ) -> None:
         """Any gaps in the moments were filled under the `pilot`."""
+        self.heaviness = heaviness
         self.moments = moments
         self.screening = screen_columns(moments, unbiased=False, levels=levels)
         n_classes = len(moments.classes)
@@ -52,6 +55,7 @@ class Search:
             rows = panel.sample.thinning(min(most_rows, affordable))
             levels = levels or (LevelPlan.of(moments) if moments.had_gaps else None)
             self._grid = ByFold(panel.folds(moments, pilot, levels, budget.FOLDS_FOR_A_SEARCH), rows)
+        self.rows = rows
         self.jury = Jury.of(panel, moments, rows)
         missing = np.isnan(panel.sample.kept.rows.select(self.screening.kept).take(rows))
         self._n_cells = missing.size
@@ -67,10 +71,10 @@ class Search:
 
         def score(parts: Iterable[Measures]) -> list[Tempered]:
             with np.errstate(all="ignore"):
-                scores = (self.log_likelihoods(measures, HEAVINESS) for measures in parts)
+                scores = (self.log_likelihoods(measures, self.heaviness) for measures in parts)
                 return [self.trial.temper(each, _GRID_STEPS, True, np.float32) for each in scores]
 
-        n_scores = len(SHRINKAGES) * len(HEAVINESS) * len(self.moments.classes) * len(self.jury.codes)
+        n_scores = len(SHRINKAGES) * len(self.heaviness) * len(self.moments.classes) * len(self.jury.codes)
         is_large = n_scores >= _THREADED_SCORES or self._n_cells >= _THREADED_CELLS
         by_shape = parallel_map(score, self._grid.measure(self.shapes, SHRINKAGES), worthwhile=is_large)
         parts = [*found for found in by_shape]

@@ -1,12 +1,11 @@
 """Fitting a temperature and class offsets to held-out log-likelihoods, for many settings at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gausskit.linalg.softmax import softmax
 from gausskit.types import Floats, Indices, Mask
 from gausskit.validation.scorecard import LEAST_PROBABILITY
 
@@ -34,6 +33,17 @@ _LEAST_LOG_LIKELIHOOD = -1e4
 _LEAST_SCORE = -60.0
 """Scores stop here, as a smaller probability changes no sum and would be slow to compute."""
 
+_BRIER_WEIGHT = 1 / 2
+_LOG_LOSS_WEIGHT = 1 / 4
+"""The Brier score tracks errors and the log-loss, about twice its size, confidence: each has half the say."""
+
+_SHIFTED_STEPS = 20
+_PLAIN_STEPS = 12
+"""Newton steps for a chosen setting. With offsets it takes more, as they move one at a time."""
+
+_OFFSET_DECIMALS = 3
+"""A thousandth of a unit of log-odds changes nothing, and the value can be read and typed."""
+
 
 class Tempered(NamedTuple):
     """For each of S settings: 1 / temperature (S,), offsets (S, K), and losses (S, rows)."""
@@ -43,6 +53,11 @@ class Tempered(NamedTuple):
     log_loss: Floats
     brier: Floats
     wrong: Mask
+
+    @property
+    def loss(self) -> Floats:
+        """What every choice is made by."""
+        return _BRIER_WEIGHT * self.brier + _LOG_LOSS_WEIGHT * self.log_loss
 
 
 @dataclass(frozen=True)
@@ -58,6 +73,23 @@ class Trial:
     def _truth(self) -> tuple[slice, Indices, Indices]:
         return slice(None), self.codes, np.arange(len(self.codes))
 
+    def seeing(self, seen: Floats | float) -> Trial:
+        return replace(self, seen=np.broadcast_to(seen, self.codes.shape))
+
+    def fully_shifted(self, log_likelihoods: Floats) -> Tempered:
+        return self.temper(log_likelihoods, _SHIFTED_STEPS, shifted=True)
+
+    def simplest(self, log_likelihoods: Floats, shifted: Tempered) -> Tempered:
+        """For one setting, keep the offsets only if they pay for their parameters, by Akaike's criterion."""
+        plain = self.temper(log_likelihoods, _PLAIN_STEPS, shifted=False)
+        if ((plain.log_loss - shifted.log_loss) @ self.weights)[0] > len(self.log_priors) - 1:
+            return shifted._replace(offsets=shifted.offsets.round(_OFFSET_DECIMALS))
+        return plain
+
+    def losses(self, posteriors: Floats) -> Floats:
+        """`Tempered.loss` of (K, rows) posteriors as they are."""
+        return self._scored(posteriors[None], np.ones(1), np.zeros((1, len(posteriors)))).loss[0]
+
     def temper(
         self, log_likelihoods: Floats, steps: int, shifted: bool, dtype: type[np.floating[Any]] = np.float64
     ) -> Tempered:
@@ -72,17 +104,23 @@ class Trial:
         seen = self.seen.astype(dtype)
         own_scores = scores[self._truth] @ weights
         class_counts = np.bincount(self.codes, weights * seen, n_classes)
+        by_seen = np.array([weights * seen, weights * seen**2]).T
         log_sharpness = np.full(n_settings, _USUAL_LOG_SHARPNESS)
         offsets = np.zeros((n_settings, n_classes))
 
         def posteriors() -> Floats:
             result = np.exp(log_sharpness).astype(dtype)[:, None, None] * scores
             result += (self.log_priors + offsets[:, :, None] * (1 if seen.min() == 1 else seen)).astype(dtype)
-            return softmax(np.maximum(result, _LEAST_SCORE, out=result))
+            # Each row's best score is 0 already, so no exponential can overflow.
+            np.exp(np.maximum(result, _LEAST_SCORE, out=result), out=result)
+            result *= 1 / result.sum(axis=1, keepdims=True)
+            return result
 
         def offset_step(p: Floats) -> Floats:
-            slope = p @ (weights * seen) - class_counts + _OFFSET_PRECISION * offsets
-            curvature = (p - p * p) @ (weights * seen**2) * n_classes / (n_classes - 1)
+            totals = p.reshape(-1, len(seen)) @ by_seen
+            slope = totals[:, 0].reshape(offsets.shape) - class_counts + _OFFSET_PRECISION * offsets
+            spreads = totals[:, 1].reshape(offsets.shape) - (p * p) @ by_seen[:, 1]
+            curvature = spreads * n_classes / (n_classes - 1)
             return np.clip(-slope / (curvature + _OFFSET_PRECISION), -_MOST_OFFSET_STEP, _MOST_OFFSET_STEP)
 
         def sharpness_step(p: Floats) -> Floats:
@@ -105,10 +143,12 @@ class Trial:
                 offsets += offset_step(p)
             log_sharpness += sharpness_step(p)
 
-        p = posteriors()
+        return self._scored(posteriors(), np.exp(log_sharpness), offsets)
+
+    def _scored(self, p: Floats, sharpness: Floats, offsets: Floats) -> Tempered:
         right = p[self._truth]
         return Tempered(
-            sharpness=np.exp(log_sharpness),
+            sharpness=sharpness,
             offsets=offsets,
             log_loss=-np.log(np.maximum(right, LEAST_PROBABILITY)),
             brier=np.einsum("skr,skr->sr", p, p) - 2 * right + 1,

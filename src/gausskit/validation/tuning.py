@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
 
 from gausskit.data.batch import Batch
+from gausskit.data.sample import Sample
 from gausskit.data.source import Source
 from gausskit.fitting.method import Method
 from gausskit.fitting.tally import Tally
@@ -13,7 +17,8 @@ from gausskit.model.levels import LevelPlan
 from gausskit.model.recipe import Recipe
 from gausskit.validation import budget
 from gausskit.validation.blind_imputation import blindly_filled
-from gausskit.validation.choice import choose
+from gausskit.validation.choice import Choice, choose
+from gausskit.validation.grid import HEAVINESS
 from gausskit.validation.judging import Judging
 from gausskit.validation.panel import Panel
 from gausskit.validation.search import Search
@@ -25,23 +30,37 @@ _PILOT_POOLING = 0.2
 class Tuning(Judging):
     """Of its recipe, only the priors and costs are kept."""
 
+    heaviness: ClassVar = HEAVINESS
+
+    def storage(self, n_classes: int, side: int) -> Storage:
+        return budget.storage(n_classes, side)
+
     def tally(self, batch: Batch, storage: Storage, rows_before: int) -> Tally:
         n_rows, n_features = self.features.over(batch.rows).shape
-        storage = budget.storage(batch.n_classes_present, min(n_rows, n_features))
+        storage = self.storage(batch.n_classes_present, min(n_rows, n_features))
         return super().tally(batch, storage, rows_before)
 
     def merge(self, parts: Sequence[Tally]) -> Tally:
         tally = super().merge(parts)
         moments = tally.moments
         support = sum(part.support.sum() for part in (moments, *tally.earlier))
-        if budget.storage(len(tally.classes), min(int(support), moments.n_features)) is PooledScatter:
+        if self.storage(len(tally.classes), min(int(support), moments.n_features)) is PooledScatter:
             return replace(tally, moments=moments.reduced_to(PooledScatter))
         return tally
 
     def judged(self, tally: Tally, source: Source | None, panel: Panel, final: bool) -> Fitted:
-        choice = choose(self._search(tally, panel), self.recipe, final)
+        search = self._search(tally, panel)
+        choice = choose(search, self.recipe, final)
         fitted = Method(choice.recipe, self.features).conclude(tally, source, final)
-        return replace(fitted, estimate=choice.estimate, search=choice.record, calibration=choice.calibration)
+        tuned = replace(
+            fitted, estimate=choice.estimate, search=choice.record, calibration=choice.calibration
+        )
+        assert tally.sample is not None
+        return self.refined(tuned, search, choice, panel, tally.sample)
+
+    def refined(self, tuned: Fitted, search: Search, choice: Choice, panel: Panel, drawn: Sample) -> Fitted:
+        """A subclass may go further, on the same cases."""
+        return tuned
 
     def pilot_recipe(self, tally: Tally) -> Recipe:
         return Recipe(pooling=1.0 if tally.moments.scatter.storage is PooledScatter else _PILOT_POOLING)
@@ -62,4 +81,13 @@ class Tuning(Judging):
         pilot = self.pilot_recipe(tally)
         moments, _ = tally.settle(pilot, None)
         moments.require_classes()
-        return Search(moments, panel, pilot, levels)
+        return Search(moments, panel, pilot, levels, self.heaviness)
+
+
+class LinearTuning(Tuning):
+    """Only Gaussian classes that share a covariance."""
+
+    heaviness: ClassVar = np.zeros(1)
+
+    def storage(self, n_classes: int, side: int) -> Storage:
+        return PooledScatter

@@ -1,0 +1,40 @@
+"""What a fit chose, what that gained and which columns it goes by, for the commands and the report alike."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gausskit.messages import percent, word_list
+from gausskit.model.fitted import Fitted
+
+_MOST_NAMED = 5
+_LEAST_INFLUENCE = 0.02
+"""Columns in one sentence, and the share under which one is not worth a place there."""
+
+
+def choice_in_words(fitted: Fitted) -> list[str]:
+    said = [] if fitted.refinement is None else [f"Chose {fitted.refinement.in_words()}."]
+    if fitted.chosen_settings:
+        subject = "The single clouds have" if said else "Chose one cloud for each class, with"
+        said.append(f"{subject} {fitted.recipe.in_words()}.")
+    return said
+
+
+def gain_in_words(fitted: Fitted) -> list[str]:
+    estimate = fitted.estimate
+    if estimate is None or estimate.lda_error is None:
+        return []
+    said = f"On the same {estimate.basis.unit}s, the error of plain LDA is {percent(estimate.lda_error)}"
+    if estimate.unblended_error is not None:
+        said += f", and that of the single clouds alone {percent(estimate.unblended_error)}"
+    return [f"{said}."]
+
+
+def influence_in_words(fitted: Fitted, quote: Callable[[Any], str] = repr) -> list[str]:
+    """Only for a mixture or a blend, which has no coefficients to read."""
+    if fitted.refinement is None:
+        return []
+    leading = list(fitted.influence.items())[:_MOST_NAMED]
+    named = [f"{quote(name)} ({share:.0%})" for name, share in leading if share >= _LEAST_INFLUENCE]
+    if not named:
+        return ["Its predictions rest on many columns, none of which stands out."]
+    return [f"Its predictions depend most on {word_list(named, str)}."]
