@@ -107,6 +107,21 @@ def with_a_block(rng: Any) -> Data:
     return Data(*draw(3000), {}, *draw(10 * NEW_CASES))
 
 
+def curved(rng: Any, n: int, noise_columns: int) -> Data:
+    """The class turns on a wave in one column and on the product of two others."""
+
+    def draw(count: int) -> tuple[Any, Any]:
+        X = rng.normal(size=(count, 3 + noise_columns))
+        return X, np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + 0.5 * rng.normal(size=count) > 0
+
+    return Data(*draw(n), {}, *draw(NEW_CASES))
+
+
+def skewed(rng: Any, kind: Callable[[Any], Data]) -> Data:
+    data = kind(rng)
+    return Data(np.exp(data.X), data.y, data.options, np.exp(data.new_X), data.new_y)
+
+
 KINDS: dict[str, Callable[[Any], Data]] = {
     "Independent rows, 200 x 10": partial(independent, n=200, d=10, gap=2),
     "The same, pure noise, 80 x 10": partial(independent, n=80, d=10, gap=0),
@@ -126,6 +141,10 @@ KINDS: dict[str, Callable[[Any], Data]] = {
     "Coarse scores, 1,000 x 6": partial(scores, n=1000, d=6),
     "A table of counts, 3 scores": partial(scores, n=3000, d=3, as_counts=True),
     "A block of identical readings": with_a_block,
+    "A curved boundary, 100 x 5": partial(curved, n=100, noise_columns=2),
+    "A curved boundary, 600 x 15": partial(curved, n=600, noise_columns=12),
+    "Skewed pure noise, 80 x 10": partial(skewed, kind=partial(independent, n=80, d=10, gap=0)),
+    "40 skewed subjects, as groups": partial(skewed, kind=partial(subjects, n=40, trials=10, d=8, gap=2)),
 }
 
 

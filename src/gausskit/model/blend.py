@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from gausskit.data.blockwise import Block
+from gausskit.data.blockwise import STREAMED_BLOCKS, Block
 from gausskit.data.categories import Lineage
 from gausskit.linalg.softmax import log_softmax, log_sum_exp
 from gausskit.messages import word_list
@@ -112,7 +112,9 @@ class BlendDensities(ClassDensities):
 
     @cached_property
     def cells_per_row(self) -> int:
-        return max(len(self.columns), *(part.model.densities.cells_per_row for part in self.blend.parts))
+        """A block takes many small steps here, so it is made longer than the cache alone would have it."""
+        widest = max(part.model.densities.cells_per_row for part in self.blend.parts)
+        return max(len(self.columns), widest // STREAMED_BLOCKS)
 
     def log_prob(self, block: Block) -> Evidence:
         members = [self.base.densities, *(part.model.densities for part in self.blend.parts)]

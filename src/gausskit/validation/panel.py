@@ -101,11 +101,14 @@ class Panel:
         panel = replace(self, cases=Cases.sharing(of_case[self.cases.codes]), source=source)
         return panel._reaching(partial(_in_a_run, runs, self.sample.classes, present))
 
-    def cases_among(self, batch: Batch) -> Indices:
-        """For each row of any batch, its case in the sample, or -1."""
-        if self.cases_of is not None:
-            return self.cases_of(batch)
-        return _equal_to_a_row(self.sample.classes, _marks(self.sample), batch)
+    def cases_among(self, drawn: Sample) -> Indices:
+        """For each row of a longer sample, its case in this one, or -1."""
+        cases_of = self.cases_of or partial(_equal_to_a_row, self.sample.classes, _marks(self.sample))
+        cases = cases_of(drawn.kept)
+        # A row that has no group is known only by its position.
+        _, theirs, ours = np.intersect1d(drawn.positions, self.sample.positions, return_indices=True)
+        cases[theirs] = self.cases.codes[ours]
+        return cases
 
     @property
     def is_closed_form(self) -> bool:

@@ -54,7 +54,7 @@ class Refits:
         if drawn is None or len(drawn.codes) <= panel.sample.capacity:
             drawn = panel.sample
         batch = drawn.batch()
-        cases = panel.cases.codes if drawn is panel.sample else panel.cases_among(batch)
+        cases = panel.cases.codes if drawn is panel.sample else panel.cases_among(drawn)
         training, places = Training.of(batch, base, panel.n_independent_among(drawn))
 
         first_places = np.full(len(panel.cases.repeats) + 1, len(places))
