@@ -202,6 +202,16 @@ def test_columns_are_weighed_again_without_the_rows_that_judge_them():
     assert np.mean(stated) > 0.44
 
 
+def test_a_part_that_knows_nothing_is_not_kept_for_its_modesty():
+    who = np.arange(40).repeat(10)
+    n_blends = 0
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=(40, 20))[who] + 0.5 * rng.normal(size=(400, 20))
+        n_blends += len(gk.AutoGDA().fit(values, who % 2, groups=who).blend_) > 1
+    assert n_blends <= 1
+
+
 @pytest.mark.parametrize("n_subjects,trials", [(60, 10), (60, 120)])
 def test_whole_groups_are_held_out_of_every_part(n_subjects, trials):
     rng = np.random.default_rng(0)
@@ -269,6 +279,7 @@ def test_it_is_saved_whole_and_without_its_rows(model, tmp_path):
             features = part.model.features
             rows = features.ramps(model.impute(X)) @ features.projection
             assert np.abs(rows[:, None] - features.landmarks).max(axis=2).min() > 1e-3
+            assert not np.isin(features(model.impute(X)).round(12), stored.round(12)).any()
 
 
 def fit_file(cli, name, table, labels):

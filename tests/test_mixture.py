@@ -151,6 +151,14 @@ def test_weights_that_sum_to_one_on_rows_that_coincide():
     assert gk.MDA().fit(labels[:, None], labels, np.full(20, 1 / 20)).predict([[1]]) == 1
 
 
+def test_large_weights_are_no_evidence_of_clusters():
+    values, labels = blobs(seed=1)
+    assert (
+        gk.MDA().fit(values, labels, np.full(130, 1000)).subclasses_
+        == gk.MDA().fit(values, labels).subclasses_
+    )
+
+
 def test_no_subclass_has_so_few_rows_that_they_would_follow():
     values, labels = blobs((40, 12, 3))
     values[0] += 1000

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import blobs, close, with_gaps
+from oracles import blobs, chessboard, close, with_gaps
 from scipy.linalg import null_space
 from scipy.stats import binomtest, ortho_group
 from sklearn.datasets import load_iris
@@ -190,3 +190,14 @@ def test_version_2_with_groups():
     held_out = gk.leave_one_out(gk.QDA(), X, y, groups=np.arange(150) // 10 % 5)
     close(model.estimated_error_, np.mean(held_out.argmax(axis=1) != y))
     assert model.error_interval_[0] < model.estimated_error_ < model.error_interval_[1]
+
+
+@pytest.mark.parametrize(
+    "name,expected",
+    [("blend", [0.43006395, 0.58465908, 0.32623611]), ("mixture", [0.24311924, 0.60868803, 0.34440115])],
+)
+def test_version_2_beyond_one_gaussian(name, expected):
+    """`AutoGDA`, with every kind of part, and `MDA`, on `chessboard(200)`; and what they gave when saved."""
+    model = gk.load(FIXTURES / f"v2-{name}.gk")
+    close(model.predict_proba([[2, 0.5], [6.2, 4], [np.nan, 8]])[:, 1], expected, 1e-6)
+    assert model.partial_fit(*chessboard(200, seed=1)).score(*chessboard(1000, seed=2)) > 0.98

@@ -17,7 +17,8 @@ class MDA(BaseClassifier):
 
     The subclasses get their covariances as the classes of a `GDA` do. The fit is repeatable, and independent
     of units and of the order of the rows. `means_`, `covariance_`, `gaussians_` and `transform` describe
-    whole classes, as `LDA` does. After `fit` or `load`, `partial_fit` adds rows to the subclasses found.
+    whole classes, as `LDA` does. After `fit` or `load`, `partial_fit` adds rows to the subclasses found,
+    under the same covariance settings, and starts new ones for rows that lie far from them all.
 
     Parameters
     ----------

@@ -26,6 +26,9 @@ _MOST_AXES = 24
 _LEAST_VARIANCE = 1e-3
 """Of a column's. Clusters that part on a column of few values would otherwise be infinitely likely."""
 
+_SURPRISE = 3
+"""The log-odds against each further cluster, as k-means finds the likeliest of many cuts even in one."""
+
 _SEED = 0
 
 
@@ -165,4 +168,5 @@ def _evidence(tree: _Tree) -> Floats:
     apart = borrowed * pooled_log_dets[stages] - (counts + borrowed) * own_log_dets
     apart -= n_entries * np.log1p(counts / borrowed)
     of_shares_and_means = 2 * counts * np.log(counts / total) - (size + 1) * np.log1p(counts)
-    return (sums_by(stages, of_shares_and_means) + np.maximum(shared, sums_by(stages, apart))) / 2
+    doubled = sums_by(stages, of_shares_and_means) + np.maximum(shared, sums_by(stages, apart))
+    return doubled / 2 - _SURPRISE * tree.standing.sum(axis=1)

@@ -1,7 +1,7 @@
 """Learning kernel features, and their moments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -101,7 +101,9 @@ class KernelPlan:
 
 
 def moments_of(features: KernelFeatures, batch: Batch) -> ClassMoments:
-    return accumulate(features.apply(batch), PooledScatter)[0]
+    """Without their ranges, which would fix an outlying row by its distance from many landmarks."""
+    moments, _ = accumulate(features.apply(batch), PooledScatter)
+    return replace(moments, low=np.zeros(moments.n_features), high=np.ones(moments.n_features))
 
 
 class _Effects:

@@ -38,17 +38,15 @@ class Mixing(Method):
         sample = tally.sample
         assert sample is not None
         base = fitted.model
-        n_rows = base.moments.sizes.sum() if sample.whole else len(sample.codes)
-        training, _ = Training.of(sample.batch(), base, n_rows)
-        mixture = self.plan.fit(training, base)
+        training, _ = Training.of(sample.batch(), base, len(sample.codes))
+        # Copies and large weights are no evidence of clusters, so the distinct rows count once each.
+        mixture = self.plan.fit(replace(training, unit=float(training.weights.mean())), base)
         if source is not None and not sample.whole:
             rows = by_position(source.map(self.features.apply), base.classes)
             mixture = with_moments(mixture, [subclass_moments(mixture, rows)])
         return replace(fitted, refinement=mixture)
 
     def continuing(self, earlier: Method) -> Method:
-        return (
-            replace(self, features=earlier.features)
-            if isinstance(earlier, Mixing)
-            else super().continuing(earlier)
-        )
+        if isinstance(earlier, Mixing):
+            return replace(self, features=earlier.features)
+        return super().continuing(earlier)

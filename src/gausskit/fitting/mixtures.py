@@ -65,7 +65,8 @@ class MixturePlan:
             if has_settled or _would_starve(shares, mixture):
                 break
             before = shares.log_likelihood
-            mixture = self._adjusted(replace(mixture, moments=stepped(mixture, shares, batch)), training.unit)
+            mixture = replace(mixture, moments=stepped(mixture, shares, batch))
+            mixture = self._adjusted(mixture, base, training.unit)
         return replace(mixture, moments=mixture.moments.reduced_to(mixture.recipe.storage))
 
     def start(self, training: Training, base: Discriminant) -> Indices:
@@ -99,13 +100,12 @@ class MixturePlan:
         is_level = is_indicator(moments.names, moments.n_features)
         redundant = tuple(j for j in base.screening.redundant if not is_level[j])
         mixture = Mixture(moments, recipe, self._most(len(base.classes)), redundant)
-        return self._adjusted(mixture, training.unit)
+        return self._adjusted(mixture, base, training.unit)
 
-    def _adjusted(self, mixture: Mixture, unit: float) -> Mixture:
-        """With the pooling that its moments call for, and the support of the rows that were joined."""
-        moments = mixture.moments
-        moments = replace(moments, support=np.maximum(moments.support, moments.counts / unit))
-        mixture = replace(mixture, moments=moments)
+    def _adjusted(self, mixture: Mixture, base: Discriminant, unit: float) -> Mixture:
+        """With the pooling that its moments call for, and the support of the rows before they were joined."""
+        support = base.moments.support[mixture.owners] * mixture.shares
+        mixture = replace(mixture, moments=replace(mixture.moments, support=support))
         if not _is_auto(self.pooling) or mixture.moments.scatter.storage is PooledScatter:
             return mixture
         return replace(mixture, recipe=self._recipe(_likely_pooling(mixture, unit)))

@@ -41,7 +41,30 @@ class Weighed(NamedTuple):
     evidence: list[Evidence]
     """That of each part, on the judged rows."""
     optimism: float
-    """How much the error rises when no case has a say in the settings and weights that judge it."""
+    """How far the held-out error is too low, for the blend having been chosen on the same cases."""
+
+
+class _Gain(NamedTuple):
+    """In total loss."""
+
+    before: float
+    amount: float
+    standard_error: float
+
+    @classmethod
+    def of(cls, before: Floats, after: Floats, jury: Jury) -> _Gain:
+        weights = jury.weights
+        spread = weights.sum() * standard_error(before - after, weights, jury.cases)
+        return cls(float(before @ weights), float((before - after) @ weights), float(spread))
+
+    def is_clear(self, standard_errors: float) -> bool:
+        by_chance = standard_errors * self.standard_error
+        return self.amount > max(by_chance, LEAST_GAIN, _LEAST_GAINED_SHARE * self.before)
+
+    @property
+    def doubt(self) -> float:
+        """The share of it that may be luck, as James and Stein would shrink it."""
+        return min((self.standard_error / self.amount) ** 2, 1)
 
 
 class _Entry(NamedTuple):
@@ -83,8 +106,11 @@ def weigh(
     weights = _weights(posteriors, jury.codes, jury.weights)
     blended = np.tensordot(weights, posteriors, 1)
     margin = _STANDARD_ERRORS_IF_GAUSSIAN if could_be_gaussian else _STANDARD_ERRORS
-    if not _is_clear_gain(trial.losses(base), trial.losses(blended), jury, margin):
+    gain = _Gain.of(trial.losses(_hedged(base, trial)), trial.losses(blended), jury)
+    if not gain.is_clear(margin):
         return None
+    spared = jury.weights @ (_mistakes(base, jury) - _mistakes(blended, jury)) / jury.weights.sum()
+    optimism = max(_optimism(entries, base, jury), gain.doubt * spared)
 
     def part(i: int) -> Part:
         offsets = dict(enumerate(rules[i].offsets.tolist()))
@@ -92,7 +118,7 @@ def weigh(
         return Part(contenders[i].name, float(weights[1 + i]), model, rules[i].temperature, offsets)
 
     kept = np.flatnonzero(weights[1:]).tolist()
-    return Weighed(Blend(tuple(map(part, kept))), [evidence[i] for i in kept], _optimism(entries, base, jury))
+    return Weighed(Blend(tuple(map(part, kept))), [evidence[i] for i in kept], optimism)
 
 
 def _rule(evidence: Evidence, trial: Trial) -> DecisionRule:
@@ -102,11 +128,24 @@ def _rule(evidence: Evidence, trial: Trial) -> DecisionRule:
     return DecisionRule(np.exp(trial.log_priors[:, 0]), found.offsets[0], rounded(1 / found.sharpness[0]))
 
 
+def _hedged(base: Floats, trial: Trial) -> Floats:
+    """Blended with the classes' shares if that helps, as it would with a part that knew nothing."""
+    both = np.array([base, np.broadcast_to(np.exp(trial.log_priors), base.shape)])
+    hedged = np.tensordot(_weights(both, trial.codes, trial.weights), both, 1)
+    return min(base, hedged, key=lambda posteriors: trial.losses(posteriors) @ trial.weights)
+
+
+def _mistakes(posteriors: Floats, jury: Jury) -> Floats:
+    return (posteriors.argmax(axis=0) != jury.codes).astype(float)
+
+
 def _optimism(entries: Sequence[_Entry], base: Floats, jury: Jury) -> float:
+    """How much the error rises when no case has a say in the settings and weights that judge it."""
+
     def mistakes(row_weights: Floats) -> Floats:
         posteriors = np.array([base, *(entry.posteriors[entry.best(row_weights)] for entry in entries)])
         blended = np.tensordot(_weights(posteriors, jury.codes, row_weights), posteriors, 1)
-        return (blended.argmax(axis=0) != jury.codes) * jury.weights
+        return _mistakes(blended, jury) * jury.weights
 
     # Cases are ranked by their losses, which gives the same folds for any order of the rows.
     ranks = jury.cases.totals(entries[0].losses[0]).argsort().argsort()
@@ -128,10 +167,3 @@ def _weights(posteriors: Floats, codes: Indices, row_weights: Floats) -> Floats:
         if of_parts.min(initial=1) >= _LEAST_WEIGHT:
             return weights
         weights[1 + of_parts.argmin()] = 0
-
-
-def _is_clear_gain(before: Floats, after: Floats, jury: Jury, standard_errors: float) -> bool:
-    weights = jury.weights
-    by_chance = standard_errors * weights.sum() * standard_error(before - after, weights, jury.cases)
-    least = max(by_chance, LEAST_GAIN, _LEAST_GAINED_SHARE * before @ weights)
-    return bool((before - after) @ weights > least)
