@@ -55,6 +55,7 @@ def unrivalled(n_rows: int, n_features: int) -> dict[str, Work]:
     tests = ("wilks", "box_m", "canonical", "distances", "stepwise")
     return {
         "`Moments.of`": partial(gk.Moments.of, X, y),
+        "`AutoGDA.fit`, quadratic": partial(gk.AutoGDA(boundary="quadratic").fit, X, y),
         "`AutoGDA.fit`": partial(gk.AutoGDA().fit, X, y),
         "`leave_one_out`, QDA": partial(gk.leave_one_out, gk.QDA(), X, y),
         "`typicality`": partial(model.typicality, X),

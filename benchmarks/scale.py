@@ -45,6 +45,7 @@ def command_rows(times: int) -> Iterator[tuple[str, str, float, float]]:
         for name, line in {
             "`describe`, CSV": "describe data.csv",
             "`fit --model qda`, CSV": "fit data.csv --target y --model qda -o m.gk",
+            "`fit --boundary quadratic`, CSV": "fit data.csv --target y --boundary quadratic -o auto.gk",
             "`fit` with tuning, CSV": "fit data.csv --target y -o auto.gk",
             "`fit --model qda`, Parquet": "fit data.parquet --target y --model qda -o m.gk",
             "`fit --model lda`, Parquet with gaps": "fit gaps.parquet --target y --model lda -o lda.gk",

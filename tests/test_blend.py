@@ -230,6 +230,15 @@ def test_a_table_of_counts_keeps_its_cells_in_every_fold():
     close(found.estimated_error_, 0.1, 0.02)
 
 
+def test_a_kernel_cannot_pass_by_learning_a_table_of_counts_by_heart():
+    labels = np.arange(3000) % 2
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        trait = rng.normal(size=(3000, 1)) + 1.5 * (labels[:, None] - 0.5)
+        answers = (trait + 0.6 * rng.normal(size=(3000, 3))).round().clip(-2, 2)
+        assert gk.AutoGDA().fit(answers, labels).blend_ == {"gaussian": 1}
+
+
 def test_leave_one_out_and_the_report_judge_the_blend(model):
     weights = np.r_[0, np.ones(499)]
     held_out = np.mean(gk.leave_one_out(gk.AutoGDA(), X, Y, weights).argmax(axis=1) != Y)

@@ -65,8 +65,11 @@ class Refits:
         dealt = Cases.sharing(in_order[judged])
         dealt = replace(dealt, repeats=panel.cases.repeats[judged[dealt.firsts]])
 
-        removed = batch.frequencies / np.append(panel.cases.repeats, 1)[cases] * np.isin(cases, judged)
-        share = (sums_by(batch.codes, removed) / sums_by(batch.codes, batch.frequencies)).max()
+        at_stake = batch.frequencies * np.isin(cases, judged)
+        removed = at_stake / np.append(panel.cases.repeats, 1)[cases]
+        # Even if each cell of a table of counts loses only one, the cells must go apart: were every class
+        # to lose one there at once, the fit would know all that it did before.
+        share = (sums_by(batch.codes, at_stake) / sums_by(batch.codes, batch.frequencies)).max()
         n_folds = max(math.ceil(budget.refits(len(training.weights)) * share - _ROUNDING), 1)
         of_row = deal(dealt, panel.sample.codes[rows], n_folds)[dealt.codes]
         of_case = np.full(len(first_places), -1)
