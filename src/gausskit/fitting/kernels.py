@@ -11,7 +11,7 @@ from gausskit.data.rows import ArrayRows
 from gausskit.features.kernel import KernelFeatures
 from gausskit.fitting.accumulate import accumulate
 from gausskit.fitting.knots import Knots
-from gausskit.fitting.relevance import between_rows, relevance
+from gausskit.fitting.relevance import relevance
 from gausskit.fitting.training import Training
 from gausskit.linalg.blocks import TINY, squared_norms
 from gausskit.linalg.scatter import ClassScatter, PooledScatter
@@ -119,12 +119,13 @@ class _Effects:
         if len(self.moments.counts) * scoring.shape[1] ** 2 <= _MOST_PAIRED_CELLS:
             scores = Batch(ArrayRows(ramps.rows.view() @ scoring), ramps.classes, ramps.codes, ramps.weights)
             of_scores, _ = accumulate(scores, ClassScatter)
-        self.relevance = relevance(knots, self.moments, of_scores, self.unit)[knots.variables, None]
+        by_variable = relevance(knots, self.moments, self.covariance, of_scores, self.unit)
+        self.relevance = by_variable[knots.variables, None]
 
     @cached_property
     def covariance(self) -> Floats:
         """That of the ramps, over all the classes."""
-        between = between_rows(self.moments)
+        between = self.moments.between_rows
         return (self.moments.scatter.pooled_matrix + between.T @ between) / self.moments.counts.sum()
 
     def of_ranks(self) -> Floats:
@@ -137,7 +138,7 @@ class _Effects:
         weight = moments.counts.sum()
         shares = moments.counts / weight
         # Between counting each row alike and each class alike.
-        targets = between_rows(moments).T * shares**0.25
+        targets = moments.between_rows.T * shares**0.25
         ridge = _EFFECT_PENALTY * self.unit / weight * np.eye(moments.n_features)
         slopes = np.linalg.solve(self.covariance + ridge, targets)
         variables = self.knots.variables

@@ -11,6 +11,7 @@ from gausskit.fitting.clusters import LEAST_ROWS, clusters
 from gausskit.fitting.subclasses import Shares, stepped, with_moments
 from gausskit.fitting.training import training_rows
 from gausskit.model.mixture import Mixture
+from gausskit.model.typicality import normal_scores
 from gausskit.types import Floats, Mask
 
 _FAR = 4
@@ -49,6 +50,5 @@ def _new_subclasses(mixture: Mixture, batch: Batch, code: int) -> Shares | None:
 
 def _is_far(mixture: Mixture, values: Floats, subclasses: list[int]) -> Mask:
     measures = mixture.subclasses.ellipsoids.measure_from(values, subclasses)
-    cells = np.maximum(measures.dimensions, 1)
-    variance = 2 / (9 * cells)
-    return np.cbrt(measures.distances.min(axis=0) / cells) > 1 - variance + _FAR * np.sqrt(variance)
+    relative = measures.distances.min(axis=0) / np.maximum(measures.dimensions, 1)
+    return normal_scores(relative, measures.dimensions) > _FAR

@@ -19,9 +19,14 @@ _LEAST_SHARE = 1e-3
 """Of the variance of a score. One that the class all but fixes needs no other to show that it matters."""
 
 
-def relevance(knots: Knots, of_ramps: ClassMoments, of_scores: ClassMoments | None, unit: float) -> Floats:
-    """A weight from 0 to 1 for each variable. `unit` is the weight of one independent row."""
-    evidence = _alone(knots, of_ramps, unit)
+def relevance(
+    knots: Knots, of_ramps: ClassMoments, covariance: Floats, of_scores: ClassMoments | None, unit: float
+) -> Floats:
+    """A weight from 0 to 1 for each variable.
+
+    `covariance` is that of the ramps over all the classes, and `unit` the weight of one independent row.
+    """
+    evidence = _alone(knots, of_ramps, covariance, unit)
     if of_scores is not None:
         _, first_ramps = np.unique(knots.ramps.columns, return_index=True)
         np.maximum.at(evidence, knots.variables[first_ramps], _in_pairs(of_scores, unit))
@@ -29,16 +34,9 @@ def relevance(knots: Knots, of_ramps: ClassMoments, of_scores: ClassMoments | No
     return evidence / (evidence + _HALF_SURE)
 
 
-def between_rows(moments: ClassMoments) -> Floats:
-    """R, such that the between-class scatter is R' R."""
-    return (moments.means - moments.grand_mean) * np.sqrt(moments.counts)[:, None]
-
-
-def _alone(knots: Knots, moments: ClassMoments, unit: float) -> Floats:
+def _alone(knots: Knots, moments: ClassMoments, covariance: Floats, unit: float) -> Floats:
     """Pillai's trace of each variable's ramps, which for a category is Pearson's chi-square."""
-    between = between_rows(moments)
-    weight = moments.counts.sum()
-    total = (moments.scatter.pooled_matrix + between.T @ between) / weight
+    between = moments.between_rows
     statistics = np.empty(knots.variables[-1] + 1)
     ranks = np.empty_like(statistics)
     sizes = np.bincount(knots.variables)
@@ -46,7 +44,7 @@ def _alone(knots: Knots, moments: ClassMoments, unit: float) -> Floats:
     for size in np.unique(sizes).tolist():
         own = np.flatnonzero(sizes == size)
         ramps = starts[own, None] + np.arange(size)
-        blocks = total[ramps[:, :, None], ramps[:, None, :]]
+        blocks = covariance[ramps[:, :, None], ramps[:, None, :]]
         inverses = np.linalg.inv(blocks + _RIDGE * np.eye(size))
         offsets = between.T[ramps]
         statistics[own] = (offsets * (inverses @ offsets)).sum(axis=(1, 2)) / unit

@@ -5,6 +5,7 @@ import numpy as np
 from gausskit.data.batch import Batch
 from gausskit.linalg.blocks import TINY, sums_by
 from gausskit.linalg.gaps import find_gaps
+from gausskit.linalg.scatter import ClassScatter
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.parameters import widen
 from gausskit.types import Floats, Indices
@@ -51,7 +52,7 @@ def _conditional(
         return mean + z, None
     spread = np.zeros(len(kept) ** 2)
     for (rows, columns), conditional in zip(gaps, conditionals, strict=True):
-        cells = columns[:, :, None] * len(kept) + columns[:, None, :]
+        cells = ClassScatter.flat_cells(columns, len(kept))
         weighted = weights[rows].sum(axis=1)[:, None, None] * conditional
         spread += sums_by(cells.ravel(), weighted.ravel(), len(spread))
     return mean + z, spread.reshape(len(kept), -1)

@@ -78,6 +78,11 @@ class ClassMoments:
         return self.means[0] + self.counts @ (self.means - self.means[0]) / self.counts.sum()
 
     @property
+    def between_rows(self) -> Floats:
+        """R, such that the between-class scatter is B = R' R."""
+        return (self.means - self.grand_mean) * np.sqrt(self.counts)[:, None]
+
+    @property
     def total_variances(self) -> Floats:
         """Of each column over all the classes."""
         between = self.counts @ (self.means - self.grand_mean) ** 2

@@ -110,9 +110,8 @@ class Typicality:
         return fdtrc(self.evenness * size, denominator, self._relative(measures))
 
     def strangeness(self, measures: Measures) -> Floats:
-        """The distance to the nearest class, as a normal score (Wilson and Hilferty) that suits any gaps."""
-        variance = 2 / (9 * np.maximum(measures.dimensions, 1))
-        return (np.cbrt(self._relative(measures).min(axis=0)) - 1 + variance) / np.sqrt(variance)
+        """The distance to the nearest class, as a normal score that suits any gaps."""
+        return normal_scores(self._relative(measures).min(axis=0), measures.dimensions)
 
     def _relative(self, measures: Measures) -> Floats:
         """Squared distances over their expected size."""
@@ -121,6 +120,12 @@ class Typicality:
         remainder = 1 - self.leverage * cells + self.exact / self.degrees
         expected = self.unit * np.maximum(measures.dimensions, 1) / np.maximum(remainder, _LEAST_REMAINDER)
         return measures.distances / expected
+
+
+def normal_scores(relative: Floats, dimensions: Floats | int) -> Floats:
+    """Of squared distances over their expected size, by Wilson and Hilferty's cube root."""
+    variance = 2 / (9 * np.maximum(dimensions, 1))
+    return (np.cbrt(relative) - 1 + variance) / np.sqrt(variance)
 
 
 def _unshrunk_shares(model: Discriminant) -> Floats:

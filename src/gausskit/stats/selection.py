@@ -102,7 +102,7 @@ class _Given:
         self.scatter = study.moments.scatter
         self.chosen = chosen
         self.columns = [*own.tolist() for own in chosen.values()]
-        between = study.between_rows
+        between = study.moments.between_rows
         links = self.scatter.pooled_rows(self.columns)
         self.whitener = inverse_cholesky(links[:, self.columns])
         self.white_links = self.whitener @ links

@@ -65,7 +65,7 @@ def f_tests(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     study = Study.of(X, y, sample_weight, DiagonalScatter)
     moments = study.moments
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = squared_norms(study.between_rows.T) / moments.scatter.diagonals.sum(axis=0)
+        ratios = squared_norms(study.moments.between_rows.T) / moments.scatter.diagonals.sum(axis=0)
     variables = Variables.of(moments.columns)
     log_lambdas = -np.log1p(ratios[variables.firsts])
     sizes = np.ones(len(log_lambdas))

@@ -20,7 +20,6 @@ from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.recipe import Recipe
 from gausskit.moments import Moments
-from gausskit.types import Floats
 
 
 @dataclass(frozen=True)
@@ -69,11 +68,6 @@ class Study:
     @property
     def within_df(self) -> float:
         return self.n_rows - len(self.moments.classes)
-
-    @property
-    def between_rows(self) -> Floats:
-        """R, such that the between-class scatter is B = R' R."""
-        return (self.moments.means - self.moments.grand_mean) * self.moments.counts[:, None] ** 0.5
 
     @property
     def row_notes(self) -> tuple[str, ...]:
