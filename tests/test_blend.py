@@ -247,6 +247,7 @@ def test_leave_one_out_and_the_report_judge_the_blend(model):
     advice = " ".join(page.findings["Which model to use"])
     assert "a blend of" in advice and "than LDA" in advice and "depend most on “a”" in advice
     assert "What the blend depends on" in page.html
+    assert f">{model.influence_['c']:.1%}<" in page.html
 
 
 def test_long_data_is_the_same_from_memory_files_and_dask(monkeypatch, tmp_path):

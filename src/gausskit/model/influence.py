@@ -18,6 +18,9 @@ _ROWS_IN_ALL = 20_000
 
 _CELLS_AT_A_TIME = 8 * BLOCK_CELLS
 
+_DECIMALS = 12
+"""Beyond these is rounding, which would give a column that the model ignores a share above 0."""
+
 _SEED = 0
 
 
@@ -39,5 +42,5 @@ def influence(classifier: BayesClassifier, shapes: Discriminant) -> dict[Any, fl
         copies = np.where(is_shuffled, shuffled, values).reshape(-1, values.shape[1])
         after = classifier.posteriors(ArrayRows(copies)).reshape(-1, *before.shape)
         moves[span] = np.abs(after - before).sum(axis=(1, 2))
-    shares = moves / max(moves.sum(), TINY)
+    shares = (moves / max(moves.sum(), TINY)).round(_DECIMALS)
     return {variables.names[j]: float(shares[j]) for j in np.argsort(-shares, kind="stable").tolist()}

@@ -114,7 +114,8 @@ def _blend(fitted: Fitted) -> Iterator[Part]:
         f"{fitted.recipe.in_words()}. The other parts are learnt again without a fifth of the cases at a "
         "time, or a tenth if the rows are few."
     )
-    columns = {"variable": list(fitted.influence), "%": 100 * np.array(list(fitted.influence.values()))}
+    shares = [f"{share:.1%}" for share in fitted.influence.values()]
+    columns = {"variable": list(fitted.influence), "share": shares}
     note = "Each variable's share in how far the probabilities move when one variable is shuffled."
     yield Table("What the blend depends on", columns, [note]).head(_MOST_ROWS)
 
