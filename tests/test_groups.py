@@ -51,10 +51,12 @@ def test_the_estimate_and_typicality_hold_on_new_subjects(gaps):
     assert abs(bias) < 0.06 and 0.01 < alarms < 0.1
 
 
-@pytest.mark.parametrize(("n", "trials", "d"), [(30, 400, 20), (3000, 3, 100), (24, 4, 600)])
-def test_long_or_wide_noise_is_not_separable(n, trials, d):
+@pytest.mark.parametrize(
+    ("n", "trials", "d", "seeds"), [(30, 400, 20, 3), (3000, 3, 100, 3), (24, 4, 600, 10)]
+)
+def test_long_or_wide_noise_is_not_separable(n, trials, d, seeds):
     errors = []
-    for seed in range(3):
+    for seed in range(seeds):
         X, y, who = subjects(n, trials, d, gap=0, seed=seed)
         rows = np.random.default_rng(0).permutation(len(y))
         errors.append(gk.AutoGDA().fit(X[rows], y[rows], groups=who[rows]).estimated_error_)

@@ -10,7 +10,8 @@ from gausskit.data.sample import Sample
 from gausskit.fitting.method import Method
 from gausskit.io.memory import as_batch
 from gausskit.model.recipe import Recipe
-from gausskit.validation.grid import HEAVINESS, Setting
+from gausskit.validation.docket import Docket
+from gausskit.validation.grid import Scope, Setting
 from gausskit.validation.holding_out import hold_out
 from gausskit.validation.panel import Panel
 from gausskit.validation.search import Search
@@ -107,9 +108,8 @@ def test_the_search_measures_what_a_refit_would(d, setting):
     groups = some_groups(len(y), 5)
     batch = as_batch(X, y, groups=groups)
     pilot = Recipe(pooling=0.2)
-    search = Search(
-        Method(pilot).fit(batch).moments, Panel.of(Sample.of(batch, 100), None), pilot, None, HEAVINESS
-    )
+    docket = Docket(Method(pilot).fit(batch).moments, Panel.of(Sample.of(batch, 100), None), pilot, None)
+    search = Search(docket, Scope())
     distances = search.measure(setting).distances[0]
     model = gk.GDA(float(search.pooling(setting.share)[0]), setting.shrinkage, setting.target)
     for group in range(5):

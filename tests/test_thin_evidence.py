@@ -7,6 +7,7 @@ from oracles import blobs, close, log_densities, with_gaps
 
 import gausskit as gk
 from gausskit.fitting import tally
+from gausskit.model.estimate import STALE
 
 pytestmark = pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
 
@@ -168,7 +169,7 @@ def test_a_column_that_a_saved_model_never_saw_comes_into_use(cli, model):
     cli("update early.gk late.csv")
     for joined in gk.load("merged.gk"), gk.load("early.gk"):
         close(joined.predict_proba(LATE), gk.load("all.gk").predict_proba(LATE))
-        assert joined.notes_ == []
+        assert joined.notes_ == [STALE]
 
 
 @pytest.mark.parametrize("kind", [gk.LDA, gk.QDA, gk.NaiveBayes, gk.AutoGDA])
@@ -186,7 +187,7 @@ def test_a_column_that_a_first_file_left_empty_joins_when_a_later_one_fills_it(k
     expected = kind().fit(frame.drop(columns="remarks"), "y")
     for found in model.partial_fit("late.csv", "y"), gk.load("m.gk"), from_a_frame, gk.load("merged.gk"):
         assert list(found.feature_names_in_) == list("dcbae")
-        assert found.notes_ == ["Left out 'remarks': no values."]
+        assert [note for note in found.notes_ if note != STALE] == ["Left out 'remarks': no values."]
         close(found.means_[:, -1], expected.means_[:, 0], 0.05 if kind is gk.AutoGDA else 1e-9)
     close(model.predict_proba(frame), expected.predict_proba(frame), 1e-7)
 

@@ -10,6 +10,7 @@ from gausskit.data.categories import plain_names, whole_categories
 from gausskit.data.names import chosen_columns, named_columns
 from gausskit.data.schema import Schema
 from gausskit.data.source import Source
+from gausskit.fitting.robust import Robust
 from gausskit.fitting.tally import estimate_moments
 from gausskit.io.gaussian_parameters import checked_parameters
 from gausskit.io.points import as_table, points_source
@@ -19,6 +20,7 @@ from gausskit.messages import name_columns, warn, word_list
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.normal import MultivariateNormal
+from gausskit.model.outliers import Outliers
 from gausskit.model.parameters import covariances
 from gausskit.model.recipe import Recipe
 from gausskit.types import Floats, Indices, Names
@@ -53,6 +55,7 @@ class Gaussian:
 
     _normal: MultivariateNormal
     _names: Names
+    _outliers: Outliers | None = None
 
     def __init__(self, mean: Any, cov: Any, names: Sequence[Any] | None = None) -> None:
         mean, cov, self._names = checked_parameters(mean, cov, names)
@@ -66,13 +69,29 @@ class Gaussian:
         return gaussian
 
     @classmethod
-    def fit(cls, X: Any, sample_weight: Any = None, unbiased: bool = False) -> Gaussian:
+    def fit(cls, X: Any, sample_weight: Any = None, unbiased: bool = False, robust: bool = False) -> Gaussian:
         """The maximum-likelihood Gaussian: the mean of the rows, and their scatter divided by N.
 
         That covariance has expectation S (N - 1) / N; `unbiased` divides by N - 1 instead. Weights are
         frequencies, and missing cells are handled by EM. X may be anything that `GDA.fit` takes, or (N,).
+
+        `robust` first sets aside the rows that do not belong with the rest, up to half of them, by the
+        reweighted minimum covariance determinant. `outliers` lists them.
         """
-        return from_moments(settled_moments(points_source(X, None, sample_weight)), unbiased)
+        source = points_source(X, None, sample_weight)
+        if not robust:
+            return from_moments(settled_moments(source), unbiased)
+        fitted = Robust().of_one_class(source).fitted
+        fitted.moments.require_values()
+        warn(fitted.moment_notes)
+        gaussian = from_moments(fitted.moments, unbiased)
+        gaussian._outliers = fitted.outliers
+        return gaussian
+
+    @property
+    def outliers(self) -> Indices:
+        """The positions of the rows that a robust fit set aside, up to a million. Any other has none."""
+        return np.zeros(0, np.intp) if self._outliers is None else self._outliers.positions()
 
     @property
     def mean(self) -> Floats:

@@ -79,6 +79,9 @@ def _describe(sub: argparse.ArgumentParser) -> None:
     _data(sub)
     _weights(sub)
     sub.add_argument("--unbiased", action="store_true", help="divide the covariance by N - 1, not N")
+    sub.add_argument(
+        "--robust", action="store_true", help="first set aside the rows that lie far from the rest"
+    )
     sub.add_argument("--level", type=_share, default=0.95, help="the coverage of intervals (default: 0.95)")
     sub.add_argument("--json", action="store_true", help="print the results as JSON")
     prior = sub.add_argument_group("Bayes' rule", "Give one value for all columns, or one for each.")
@@ -125,6 +128,11 @@ def _fit(sub: argparse.ArgumentParser) -> None:
     )
     add("--shrinkage", metavar="G", help="from 0 to 1, or 'auto'; not for --model auto")
     add("--unbiased", action="store_true", help="use the divisors of R and SPSS; not for --model auto")
+    add(
+        "--robust",
+        action="store_true",
+        help="first set aside the rows that lie far from their class; for --model lda, qda or naive",
+    )
 
 
 def _predict(sub: argparse.ArgumentParser) -> None:
@@ -166,6 +174,13 @@ def _data(sub: argparse.ArgumentParser, columns: bool = True, cluster: bool = Tr
         help="a character, 'tab', or 'space' for any run of spaces and tabs (default: found from the file)",
     )
     add("--decimal", metavar="MARK", help="'.' or ',' (default: found from the file)")
+    add(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="a code for a missing cell, such as -9999; may be repeated, and a model remembers it",
+    )
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--skip", type=_count, default=0, metavar="N", help="lines, or a sheet's rows, above the table")

@@ -32,7 +32,9 @@ def describe(options: Namespace) -> None:
         if not (names or data.source.settled_schema().numbers):
             _describe_levels(options, data.source.reduce(LevelCounts.of, LevelCounts.total))
             return
-        found = Description.of(data.source, options.level)
+        found = (Description.without_outliers if options.robust else Description.of)(
+            data.source, options.level
+        )
     names = list(found.moments.columns)
     prior = _prior(options, names)
     gaussian = found.unbiased if options.unbiased else found.mle

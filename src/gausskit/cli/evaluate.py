@@ -15,7 +15,10 @@ from gausskit.cli.reading import reading, target_of
 from gausskit.data.batch import Batch
 from gausskit.data.rows import ArrayRows
 from gausskit.data.sample import Sample, merge_samples
+from gausskit.data.source import reduce_both
 from gausskit.data.spelling import match_labels
+from gausskit.features.fences import wild_cells_of
+from gausskit.features.wild_cells import WildCells
 from gausskit.io.columns.rule import may_identify
 from gausskit.io.files import FileSource
 from gausskit.messages import counted, listing
@@ -44,7 +47,13 @@ def evaluate(options: Namespace) -> None:
     fitted = model_file.load(options.model).fitted
     with reading(options, target_of(options, fitted.schema), fitted.schema) as data:
         _seek_groups(data.files, fitted)
-        card, mistakes = data.source.reduce(partial(_mark, fitted.classifier), _merged)
+        marks, wild = reduce_both(
+            data.source,
+            (partial(_mark, fitted.classifier), _merged),
+            (partial(wild_cells_of, fitted.features), WildCells.total),
+        )
+    card, mistakes = marks
+    console.note(*wild.notes(fitted.moments.columns))
     if card.n == 0:
         raise ValueError("There are no rows to score: every weight is zero.")
     low, high = _interval(card, mistakes)

@@ -11,9 +11,11 @@ from gausskit.cli.reading import reading, target_of
 from gausskit.data.spelling import alike, match_labels
 from gausskit.fitting.learning import learn, learn_more, learn_together
 from gausskit.fitting.method import Method
+from gausskit.fitting.robust import Robust
 from gausskit.io.locking import locked
 from gausskit.messages import counted, listing, percent
 from gausskit.model.estimate import IN_COMMANDS, ErrorEstimate, runs_in_words
+from gausskit.model.screening import ONE_ROW_EACH
 from gausskit.persist import model_file
 from gausskit.persist.model_file import Saved
 from gausskit.reporting.choice import choice_in_words, gain_in_words, influence_in_words
@@ -30,15 +32,19 @@ def fit(options: Namespace) -> None:
     method = judging(_with_settings(method, options))
     with reading(options, options.target) as data:
         fitted = learn(data.source, method)
+    if fitted.estimate is None:
+        raise ValueError(ONE_ROW_EACH)
     files = data.files
     identifier = options.id and files.table.matched([options.id])[0]
     schema = replace(fitted.schema, target=files.target, weights=files.weights, identifier=identifier)
+    schema = replace(schema, missing=files.table.missing)
     with _alone_with(options.output):
         kind = options.model
         _save(options.output, Saved(replace(fitted, schema=schema), kind.estimator, options=choices))
+    if fitted.outliers is not None:
+        console.show(fitted.outliers.in_words())
     for line in choice_in_words(fitted):
         console.show(line)
-    assert fitted.estimate is not None
     _show_estimate(fitted.estimate, is_tuned=bool(fitted.chosen_settings))
     for line in *gain_in_words(fitted), *influence_in_words(fitted):
         console.show(line)
@@ -62,13 +68,16 @@ def _kind_of_method(options: Namespace) -> tuple[Method, dict[str, Any]]:
         raise ValueError("--boundary is only for --model auto, as the other models each have their own.")
     if options.subclasses is not None and options.model is not MIXTURE:
         raise ValueError("--subclasses is only for --model mixture.")
+    if options.robust and options.model in (TUNED, MIXTURE):
+        raise ValueError("--robust needs --model lda, qda or naive, which take each class for one cloud.")
     if options.model is TUNED:
         boundary = options.boundary or "any"
         return tuning_within(boundary), {"boundary": boundary}
     if options.model is MIXTURE:
         choices: dict[str, Any] = {"subclasses": options.subclasses or "auto", "pooling": "auto"}
         return replace(MIXTURE.method, **choices), choices
-    return options.model.method, {}
+    method = options.model.method
+    return Robust(method.recipe) if options.robust else method, {"robust": options.robust}
 
 
 def _with_settings(method: Method, options: Namespace) -> Method:
@@ -93,6 +102,7 @@ def _update(options: Namespace) -> None:
     schema = saved.fitted.schema
     with reading(options, target_of(options, schema), schema) as data:
         fitted = learn_more(saved.fitted, data.source)
+    fitted = replace(fitted, schema=replace(fitted.schema, missing=data.files.table.missing))
     if options.priors:
         fitted = replace(fitted, recipe=replace(fitted.recipe, priors=_priors(options.priors)))
     _save(options.output or options.model, saved._replace(fitted=fitted))
@@ -140,7 +150,7 @@ def _save(path: str, saved: Saved) -> None:
     moments = saved.fitted.moments
     notes = saved.fitted.notes  # they build the model, which may fail
     model_file.save(path, saved)
-    console.note(*notes)
+    console.note(*notes, *saved.fitted.stale_notes)
     if twins := alike(moments.classes):
         console.note(f"Kept apart {listing('class', twins)}, which differ only in spelling.")
     if len(moments.classes) > max(_MANY_CLASSES, moments.sizes.sum() / _FEW_ROWS):

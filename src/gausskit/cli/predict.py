@@ -14,6 +14,8 @@ from gausskit.cli.reading import check_output, reading
 from gausskit.data.batch import Batch
 from gausskit.data.rows import ArrayRows
 from gausskit.data.spelling import as_text
+from gausskit.features.fences import wild_cells_of
+from gausskit.features.wild_cells import WildCells
 from gausskit.io.advice import Message
 from gausskit.io.columns.encoding import Unseen, encoded, merge_unseen, unseen_levels, unseen_notes
 from gausskit.io.files import FileSource
@@ -66,13 +68,15 @@ def predict(options: Namespace) -> None:
 
 def _pieces(files: FileSource, keep: list[str], fitted: Fitted) -> Iterator[_Piece]:
     unseen: Unseen = {}
+    wild = WildCells.none(fitted.schema.n_features)
     for read, chunk in files.chunks(list(dict.fromkeys(keep))):
         unseen = merge_unseen([unseen, unseen_levels(fitted.schema, read)])
         batch = encoded(fitted.schema, read)
+        wild = WildCells.total([wild, wild_cells_of(fitted.features, batch)])
         for span in spans_to_score(batch, len(fitted.classifier.classes)):
             is_first = batch.rows.first_row + span.start == 0
             yield _Piece(ArrayRows(batch.rows.view(span)), chunk.texts[span], is_first)
-    files.table.add_notes(map(Message, unseen_notes(unseen)))
+    files.table.add_notes(map(Message, [*unseen_notes(unseen), *wild.notes(fitted.moments.columns)]))
 
 
 def spans_to_score(batch: Batch, n_classes: int) -> list[slice]:

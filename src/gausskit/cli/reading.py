@@ -20,7 +20,7 @@ from gausskit.io.tables import ReadOptions, TableFiles
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.headings import unmatched
 from gausskit.io.tables.one_file import STDIN, can_be_reopened
-from gausskit.messages import counted, word_list
+from gausskit.messages import counted, distinct, word_list
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -139,7 +139,9 @@ def _open(options: Namespace, target: str | None, schema: Schema | None) -> Tabl
     paths = [STDIN if path == "-" else path for path in options.data]
     settings = read_options(**{name: getattr(options, name) for name in _READ_OPTIONS})
     features = (options.columns if schema is None else schema.names) or ()
-    settings = replace(settings, sought=(target, options.weights, options.groups or None, *features))
+    sought = (target, options.weights, options.groups or None, *features)
+    missing = distinct(schema.missing if schema else (), map(str.strip, options.missing))
+    settings = replace(settings, missing=missing, sought=sought)
     table = TableFiles(paths, settings)
     if options.sheet is not None and not table.has_workbook:
         raise ValueError(f"--sheet applies to workbooks, and {paths[0]} is not one.")

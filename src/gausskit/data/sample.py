@@ -101,6 +101,9 @@ class Sample:
         """The same sample under new, distinct labels."""
         return replace(self, kept=self.kept.relabelled(labels), totals=self.totals[labels.argsort()])
 
+    def with_values(self, values: Floats) -> Sample:
+        return replace(self, kept=self.kept.with_values(values))
+
     def under(self, names: Names) -> Sample:
         return replace(self, kept=self.kept.under(names))
 

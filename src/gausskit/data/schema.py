@@ -33,6 +33,8 @@ class Schema:
     """Columns that were left out for having no values. They join the others when they get some."""
     label_order: tuple[str, ...] = ()
     """The order that the user declared for the classes, if any. Tables and plots show them in it."""
+    missing: tuple[str, ...] = ()
+    """The codes that the user declared to stand for a missing cell."""
 
     @classmethod
     def of(cls, features: Names, n_features: int, owner: str = "the model") -> Schema:
@@ -96,8 +98,9 @@ class Schema:
         return replace(self, names=names, n_columns=len(names), categories=categories, unfilled=unfilled)
 
     def labelled_like(self, other: Schema) -> Schema:
-        """With the other's columns for all that is not a feature."""
-        return replace(self, target=other.target, weights=other.weights, identifier=other.identifier)
+        """With the other's columns for all that is not a feature, and its codes."""
+        special = {name: getattr(other, name) for name in ("target", "weights", "identifier", "missing")}
+        return replace(self, **special)
 
     def renewed(self, notes: tuple[str, ...], before: Schema) -> tuple[str, ...]:
         """The notes, where one on the columns that were unfilled `before` names only those that still are."""

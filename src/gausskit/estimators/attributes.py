@@ -1,5 +1,6 @@
 """What a fitted classifier has learnt, under scikit-learn's names."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from gausskit.data.categories import plain_names
 from gausskit.estimators.state import State, notes_of
 from gausskit.gaussian import Gaussian, of_each_class
+from gausskit.messages import RegularizedWarning, warn
 from gausskit.model import parameters
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.estimate import ErrorEstimate
@@ -128,8 +130,13 @@ class LearntAttributes:
 
     @property
     def set_aside_(self) -> dict[Any, str]:
-        """The columns that the model ignores, each with the reason: "constant" or "redundant"."""
+        """The columns that the model ignores, each with the reason: "constant", "redundant" or "weak"."""
         return parameters.set_aside(self._model)
+
+    @property
+    def selected_(self) -> list[Any]:
+        """The columns that are numbers and that the Gaussians use, the strongest first."""
+        return parameters.selected(self._model)
 
     @property
     def influence_(self) -> dict[Any, float]:
@@ -153,17 +160,22 @@ class LearntAttributes:
 
     @property
     def _estimate(self) -> ErrorEstimate:
-        if (estimate := self._fitted.estimate) is None:
+        fitted = self._fitted
+        if (estimate := fitted.estimate) is None:
+            if fitted.moments.sizes.max() <= 1:
+                raise AttributeError("With one row a class none can be held out, so the error is unknown.")
             raise AttributeError("Only AutoGDA and the fit command estimate the error. Use leave_one_out.")
+        warn(fitted.stale_notes)
         return estimate
 
     @property
     def notes_(self) -> list[str]:
         """The text of every `RegularizedWarning` that applies to the model."""
-        return [*self._fitted.reading_notes, *notes_of(self._fitted)]
+        return [*self._fitted.reading_notes, *notes_of(self._fitted), *self._fitted.stale_notes]
 
     def __dir__(self) -> list[str]:
         """As scikit-learn's, which evaluates each attribute, but for those that would fill the memory."""
         is_wide = "_state" in vars(self) and self._state.schema.n_features > _MOST_LISTED_FEATURES
         names = (name for name in object.__dir__(self) if not (is_wide and name in _BUILT_ON_REQUEST))
-        return [name for name in names if hasattr(self, name)]
+        with warnings.catch_warnings(action="ignore", category=RegularizedWarning):
+            return [name for name in names if hasattr(self, name)]

@@ -7,6 +7,7 @@ from gausskit.estimators.base import BaseClassifier
 from gausskit.estimators.family import GDA
 from gausskit.fitting.method import Method
 from gausskit.model.blend import Blend
+from gausskit.model.fitted import SearchRecord
 from gausskit.validation import catalogue
 
 
@@ -73,7 +74,7 @@ class AutoGDA(BaseClassifier):
         offsets = model.recipe.offsets and dict(
             zip(model.classes.tolist(), model.rule.offsets.tolist(), strict=True)
         )
-        chosen = {name: getattr(model.recipe, name) for name in self._fitted.chosen_settings}
+        chosen = {name: getattr(model.recipe, name) for name in SearchRecord.CHOSEN}
         return chosen | {"offsets": offsets}
 
     @property
@@ -89,5 +90,6 @@ class AutoGDA(BaseClassifier):
     @property
     def search_(self) -> dict[str, Any]:
         """Every setting tried and its held-out losses, as columns for a data frame."""
-        assert self._fitted.search is not None
+        if self._fitted.search is None:
+            raise AttributeError("The classes have too few rows to hold any out, so no setting was tried.")
         return self._fitted.search.columns()

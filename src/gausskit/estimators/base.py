@@ -17,6 +17,7 @@ from gausskit.data.rows import Rows
 from gausskit.data.spelling import match_labels
 from gausskit.estimators.attributes import LearntAttributes
 from gausskit.estimators.state import State, grow, notes_of
+from gausskit.features.fences import warning_of_wild_cells
 from gausskit.fitting.learning import learn
 from gausskit.fitting.method import Method
 from gausskit.io.intake import next_rows
@@ -151,11 +152,11 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
 
     def score_samples(self, X: Any) -> Any:
         """log p(x) = log sum_k p(k) p(x | k), over the columns in use."""
-        return self._map(X, self._fitted.shapes.clouds.classifier.log_marginal)
+        return self._map(X, self._fitted.unfenced.clouds.classifier.log_marginal)
 
     def mahalanobis(self, X: Any) -> Any:
         """The distances sqrt((x - m_k)' S_k^-1 (x - m_k)), as (N, K)."""
-        return self._map_by_class(X, self._fitted.shapes.mahalanobis, np.inf)
+        return self._map_by_class(X, self._fitted.unfenced.mahalanobis, np.inf)
 
     def typicality(self, X: Any) -> Any:
         """A p-value for each row's belonging to some known class. Small values mark strangers."""
@@ -176,7 +177,7 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
         return rows, self._model.classes[codes]
 
     def _map(self, X: Any, score: Callable[[Rows], Any]) -> Any:
-        return map_rows(X, self._state.schema, score)
+        return map_rows(X, self._state.schema, partial(warning_of_wild_cells, self._fitted.features, score))
 
     def _map_by_class(self, X: Any, score: Callable[[Rows], Floats], filler: float) -> Any:
         return self._map(X, partial(_for_every_class, self._fitted.roster, score, filler))
@@ -213,4 +214,5 @@ def _for_every_class(roster: Roster, score: Callable[[Rows], Floats], filler: fl
 def _right_and_total(classifier: BayesClassifier, batch: Batch) -> Floats:
     truth = match_labels(batch.classes, classifier.classes)[batch.codes]
     weights = batch.frequencies
-    return np.array([weights @ (classifier.decisions(batch.rows) == truth), weights.sum()])
+    decisions = warning_of_wild_cells(classifier.features, classifier.decisions, batch.rows)
+    return np.array([weights @ (decisions == truth), weights.sum()])

@@ -6,10 +6,12 @@ from typing import Any, Literal
 
 from gausskit.estimators.base import BaseClassifier
 from gausskit.fitting.method import Method
-from gausskit.model.recipe import Recipe, Target
+from gausskit.fitting.robust import Robust
+from gausskit.model.recipe import Recipe, Target, is_flag
+from gausskit.types import Indices
 from gausskit.validation import catalogue
 
-_SETTINGS = tuple(field.name for field in fields(Recipe))
+_SETTINGS = tuple(field.name for field in fields(Recipe) if field.name != "rescue")
 
 
 class GDA(BaseClassifier):
@@ -35,7 +37,14 @@ class GDA(BaseClassifier):
     unbiased : use v_k = n_k - 1 and v = N - K, as R, SAS, SPSS and MATLAB do
     n_components : how many columns `transform` returns; it leaves `predict` alone
     offsets : {label: amount} added to tempered log-likelihoods, to correct a bias towards some classes
+    predictive : divide squared distances by 1 + 1/n_k, where small classes would otherwise clearly lose by
+        the error in their means. The boundary is then not linear
+    max_features : use only so many of the numbers, those that best separate the classes on their own
+    robust : first set aside the rows that do not belong with the rest of their class, by the reweighted
+        minimum covariance determinant. `outliers_` lists them
     """
+
+    _options = ("robust",)
 
     def __init__(
         self,
@@ -50,6 +59,9 @@ class GDA(BaseClassifier):
         unbiased: bool = False,
         n_components: int | None = None,
         offsets: Mapping[Any, float] | None = None,
+        predictive: bool = False,
+        max_features: int | None = None,
+        robust: bool = False,
     ) -> None:
         self.pooling = pooling
         self.shrinkage = shrinkage
@@ -62,15 +74,30 @@ class GDA(BaseClassifier):
         self.unbiased = unbiased
         self.n_components = n_components
         self.offsets = offsets
+        self.predictive = predictive
+        self.max_features = max_features
+        self.robust = robust
 
     def _method(self) -> Method:
-        return Method(Recipe(*[getattr(self, name) for name in _SETTINGS]))
+        recipe = Recipe(**{name: getattr(self, name) for name in _SETTINGS}, rescue="held-out")
+        if not is_flag(self.robust):
+            raise ValueError(f"robust must be True or False, not {self.robust!r}.")
+        return Robust(recipe) if self.robust else Method(recipe)
+
+    @property
+    def outliers_(self) -> Indices:
+        """The positions of the training rows that a robust fit set aside, up to a million of them."""
+        if (outliers := self._fitted.outliers) is None:
+            raise AttributeError("Only a fit with robust=True sets rows aside.")
+        return outliers.positions()
 
 
 class _Corner(GDA):
     """A `GDA` whose pooling and diagonal are fixed by its class."""
 
     offsets = None
+    predictive = False
+    max_features = None
 
     def __init__(
         self,
@@ -83,6 +110,7 @@ class _Corner(GDA):
         costs: Any = None,
         unbiased: bool = False,
         n_components: int | None = None,
+        robust: bool = False,
     ) -> None:
         self.shrinkage = shrinkage
         self.target = target
@@ -92,6 +120,7 @@ class _Corner(GDA):
         self.costs = costs
         self.unbiased = unbiased
         self.n_components = n_components
+        self.robust = robust
 
 
 class LDA(_Corner):

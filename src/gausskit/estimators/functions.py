@@ -47,8 +47,8 @@ def leave_one_out(
     chosen from the data stay too. Where very wide data or many missing cells would then let a row's label
     leak, a close approximation to a full refit is used instead.
 
-    A mixture, and the parts of a blend, have no closed form. They are learnt again without a fifth of the
-    rows or groups at a time, or a tenth of up to 300 rows, so their errors are a little too high.
+    A mixture, a robust fit and the parts of a blend have no closed form. They are learnt again without a
+    fifth of the rows or groups at a time, or a tenth of up to 300 rows, so their errors are a little high.
     """
     if not isinstance(model, BaseClassifier):
         raise TypeError(f"leave_one_out needs a gausskit classifier, not {type(model).__name__}.")
@@ -58,7 +58,7 @@ def leave_one_out(
     warn(fitted.notes)
     if (grouping := Grouping.among(batch)) is not None:
         warn(grouping.basis(batch).notes(IN_PYTHON))
-    if fitted.refinement is not None:
+    if fitted.refinement is not None or fitted.outliers is not None:
         return judging(method).every_row_held_out(fitted, batch, grouping)
     groups = None if grouping is None else grouping.cases
     return holding_out.leave_one_out(fitted.model, batch, groups).posteriors

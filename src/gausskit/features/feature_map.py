@@ -13,7 +13,7 @@ class FeatureMap(ABC):
 
     @abstractmethod
     def __call__(self, values: Floats) -> Floats:
-        """The features of a block of rows, as a new array. NaN is a missing cell, on both sides."""
+        """The features of a block of rows, which it never writes to. NaN is a missing cell, on both sides."""
 
     def n_features(self, n_columns: int) -> int:
         return n_columns
@@ -21,9 +21,14 @@ class FeatureMap(ABC):
     def feature_names(self, names: Names) -> Names:
         return names
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know of what it did to the training rows."""
+        return ()
+
     def over(self, rows: Rows) -> Rows:
         """The features of these rows, computed a block at a time as they are read."""
-        return _MappedRows(rows, self, names=self.feature_names(rows.names), first_row=rows.first_row)
+        return MappedRows(rows, self, names=self.feature_names(rows.names), first_row=rows.first_row)
 
     def apply(self, batch: Batch) -> Batch:
         return batch.with_rows(self.over(batch.rows))
@@ -44,7 +49,7 @@ IDENTITY = Identity()
 
 
 @dataclass(frozen=True, eq=False)
-class _MappedRows(Rows):
+class MappedRows(Rows):
     rows: Rows
     features: FeatureMap
 
@@ -58,3 +63,6 @@ class _MappedRows(Rows):
 
     def view(self, span: slice = slice(None)) -> Floats:
         return self.features(self.rows.view(span))
+
+    def block_rows(self, cells_per_row: int) -> int:
+        return self.rows.block_rows(cells_per_row)

@@ -12,8 +12,11 @@ from gausskit.data.labels import unite
 from gausskit.data.schema import Schema
 from gausskit.data.source import Chain, Source
 from gausskit.data.spelling import match_labels
+from gausskit.features.fences import Fences
+from gausskit.fitting.guarding import KeptFences
 from gausskit.fitting.method import Method
 from gausskit.fitting.refining import by_position, carried, extended
+from gausskit.fitting.robust import NEEDS_EVERY_ROW, Robust
 from gausskit.fitting.tally import Tally
 from gausskit.messages import distinct
 from gausskit.model.fitted import Fitted
@@ -48,8 +51,12 @@ class Learner:
     @classmethod
     def resume(cls, earlier: Fitted) -> Learner:
         tally = Tally.of_finished(earlier.schema, earlier.moments, earlier.em_notes)
+        method = Method(earlier.recipe, earlier.features)
+        if isinstance(fences := earlier.features, Fences):
+            method = KeptFences(earlier.recipe, earlier=fences, known=earlier.moments.classes)
+            tally = replace(tally, fences=fences)
         return cls(
-            Method(earlier.recipe, earlier.features),
+            method,
             earlier,
             replace(tally, refinement=earlier.refinement),
             labels=earlier.moments.classes,
@@ -83,6 +90,8 @@ class Learner:
 
     def add(self, source: Source) -> Learner:
         """A learner that has seen these rows too. Bad rows raise, and leave this one as it was."""
+        if isinstance(self.method, Robust) or (self.earlier and self.earlier.outliers):
+            raise ValueError(NEEDS_EVERY_ROW)
         if isinstance(source, Batch) and source.rows.shape[0] * source.rows.shape[1] < _WAITING_CELLS:
             grown = self._with_waiting(source)
         else:
@@ -98,10 +107,10 @@ class Learner:
         fitted = self.method.conclude(self._caught_up, None, final=False)
         if self.earlier is not None:
             fitted = replace(
-                self.earlier,
+                self.earlier.with_moments(fitted.moments),
                 schema=fitted.schema,
-                moments=fitted.moments,
                 recipe=fitted.recipe,
+                features=fitted.features,
                 em_notes=fitted.em_notes,
                 refinement=self._caught_up.refinement,
             )
@@ -157,4 +166,4 @@ class Learner:
             rows = Chain((kept.relabelled(merged.classes[match_labels(kept.classes, merged.classes)]), rows))
         moments, notes = merged.settle(self.method.pilot_recipe(merged), rows)
         finished = Tally.of_finished(merged.schema, moments, notes)
-        return replace(finished, sample=merged.sample, n_rows=merged.n_rows)
+        return replace(finished, sample=merged.sample, n_rows=merged.n_rows, fences=merged.fences)

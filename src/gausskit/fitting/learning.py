@@ -6,13 +6,16 @@ from dataclasses import replace
 from gausskit.data.roster import with_declared
 from gausskit.data.source import Source
 from gausskit.data.spelling import alike, as_text, respelled, typing_of
+from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.features.fences import Fences
 from gausskit.fitting.incremental import Learner
 from gausskit.fitting.method import Method
 from gausskit.fitting.refining import carried, merged
 from gausskit.fitting.tally import Tally, merge_tallies
 from gausskit.messages import distinct
 from gausskit.model.fitted import Fitted
-from gausskit.types import Labels
+from gausskit.model.outliers import Outliers
+from gausskit.types import Labels, Names
 
 
 def learn(source: Source, method: Method) -> Fitted:
@@ -45,16 +48,26 @@ def learn_together(lead: Fitted, results: Sequence[Fitted]) -> Fitted:
     declared = None
     for result in results:
         declared = result.declared if declared is None else with_declared(declared, result.declared)
+    missing = distinct(*(schema.missing for schema in schemas))
     return replace(
-        lead,
+        lead.with_moments(moments),
         # Merged columns are in the order of the first part.
-        schema=tally.schema.labelled_like(lead.schema),
-        moments=moments,
+        schema=replace(tally.schema.labelled_like(lead.schema), missing=missing),
+        features=_merged_features(lead, results, moments.names),
         refinement=merged(refinements, [result.moments.counts.sum() for result in results]),
+        outliers=lead.outliers and Outliers(sum(r.outliers.count for r in results if r.outliers), None),
         declared=declared,
         em_notes=notes,
         reading_notes=distinct(*(tally.schema.renewed(each.reading_notes, each.schema) for each in results)),
     )
+
+
+def _merged_features(lead: Fitted, results: Sequence[Fitted], names: Names) -> FeatureMap:
+    """A model without fences lets in every value."""
+    fences = [result.features for result in results if isinstance(result.features, Fences)]
+    if len(fences) == len(results):
+        return Fences.around(fences, names)
+    return IDENTITY if fences else lead.features
 
 
 def _spelled_like(tally: Tally, known: Labels) -> Tally:

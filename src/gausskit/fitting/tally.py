@@ -10,6 +10,7 @@ from gausskit.data.sample import SAMPLE_CELLS, Sample, merge_samples
 from gausskit.data.schema import Schema
 from gausskit.data.source import Renaming, Source
 from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.features.fences import Fences
 from gausskit.fitting.accumulate import accumulate
 from gausskit.fitting.em import expected_moments
 from gausskit.linalg.scatter import Storage
@@ -43,6 +44,8 @@ class Tally:
     n_rows: int = 0
     refinement: Refinement | None = None
     """That of a finished fit which is going on. Only a `Learner` keeps it up."""
+    fences: Fences | None = None
+    """Those that kept wild cells out of the moments. Only a `Guarding` method keeps them up."""
 
     @classmethod
     def of(

@@ -69,6 +69,11 @@ def _keys(values: Floats, base: Discriminant) -> Floats:
     scores = (values[:, screening.kept] - screening.family.moments.grand_mean) / np.sqrt(
         screening.family.variances
     )
+    return row_keys(scores)
+
+
+def row_keys(scores: Floats) -> Floats:
+    """The same, from columns that have no units."""
     mix = np.sqrt(1 + _GOLDEN * np.arange(1, scores.shape[1] + 1) % 1)
     # Unlike a matrix product, this rounds alike in every row.
     return (np.nan_to_num(scores, nan=_GOLDEN) * mix).sum(axis=1)

@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 
 from gausskit.data.batch import Batch
+from gausskit.data.categories import level_key
 from gausskit.data.groups import Groups
 from gausskit.data.rows import ArrayRows
 from gausskit.data.source import Summarise
 from gausskit.data.texts import Coded, Kind, Texts
+from gausskit.features.codes import Codes
 from gausskit.io.advice import Message, Remedy
 from gausskit.io.columns.rule import may_identify
 from gausskit.io.columns.selection import Selection
@@ -124,10 +126,11 @@ class FileSource(Stream):
         spelled = list(dict.fromkeys([*copied.values(), *map(self._heading, selection.coded)]))
         unchecked = set(map(self._heading, selection.unchecked))
         first_row = self.first_row
+        codes = Codes.among(self.table.missing)
         chunks = self.table.read(parsed, spelled, unchecked)
         for chunk in chunks if self.table.is_for_a_glance else read_ahead(chunks):
             values = chunk.numbers.to_numpy() if parsed else np.empty((chunk.n_rows, 0))
-            rows = ArrayRows(values[:, : len(numbers)], names=numbers, first_row=first_row)
+            rows = codes.over(ArrayRows(values[:, : len(numbers)], names=numbers, first_row=first_row))
             weights = None
             if self.weights is not None:
                 weights = as_weights(values[:, -1], len(values), self.weights, first_row)
@@ -163,6 +166,8 @@ class FileSource(Stream):
             for mark in sorted(mark for mark in marks if mark not in self.selection.coded[name]):
                 self.table.note(f"{mark!r} in a column of text is read as a missing cell.")
                 spellings = ["" if each == mark else each for each in spellings]
+        if codes := set(map(level_key, self.table.missing)):
+            spellings = ["" if level_key(each) in codes else each for each in spellings]
         return Coded(coded.codes, spellings, kind or Kind.TEXT, self.table.order(heading))
 
     def batches(self) -> Iterator[Batch]:

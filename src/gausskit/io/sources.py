@@ -89,7 +89,8 @@ def lazy_table(X: Any, y: Any, weights: Any, groups: Any, selection: Selection) 
 
 def open_files(X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None) -> FileSource:
     _require_names(y, weights, groups)
-    options = ReadOptions(sought=(y, weights, groups or None, *((schema and schema.names) or ())))
+    sought = (y, weights, groups or None, *((schema and schema.names) or ()))
+    options = ReadOptions(missing=schema.missing if schema else (), sought=sought)
     return FileSource.of(TableFiles(X if isinstance(X, list | tuple) else [X], options), y, weights, groups)
 
 

@@ -21,9 +21,16 @@ class Calibration(NamedTuple):
 
     levels: Floats
     beyond: Floats
+    rival_level: float | None = None
+    """If strangeness allows for a row's distance from its rival classes: the usual such distance."""
 
     @classmethod
-    def of(cls, strangeness: Floats, weights: Floats) -> Calibration:
+    def of(cls, strangeness: Floats, weights: Floats) -> Calibration | None:
+        """None if no row has both a weight and a strangeness."""
+        if not (usable := (weights > 0) & np.isfinite(strangeness)).any():
+            return None
+        strangeness = strangeness[usable]
+        weights = weights[usable]
         levels, where = np.unique(strangeness, return_inverse=True)
         masses = np.bincount(where, weights)
         one_row = min(weights.sum() / len(weights), 1) if len(weights) <= _MANY_ROWS else weights.min()

@@ -12,6 +12,7 @@ import numpy as np
 
 from gausskit.linalg.blocks import TINY, squared_norms
 from gausskit.linalg.factor import Factor
+from gausskit.linalg.rank import RESOLUTION
 from gausskit.linalg.scatter import Frame, MatrixScatter, ProjectedFrame
 from gausskit.linalg.spectrum import Spectrum
 from gausskit.model.class_moments import ClassMoments
@@ -85,6 +86,12 @@ class CovarianceFamily:
         if kind not in self._frames:
             self._frames[kind] = self.moments.scatter.frame(np.sqrt(self.target(kind)))
         return self._frames[kind]
+
+    @cached_property
+    def correlation_spectrum(self) -> Floats:
+        """The eigenvalues of the pooled correlations that are not zero, in rising order."""
+        values = np.linalg.eigvalsh(self.frame("variance").scatter.pooled_matrix) / self.total_divisor
+        return values[values > RESOLUTION * values[-1]]
 
     def blend(
         self,

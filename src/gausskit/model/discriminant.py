@@ -1,6 +1,6 @@
 """Gaussian discriminant analysis: from moments and a recipe to a classifier."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,16 +8,21 @@ import numpy as np
 from gausskit.data.blockwise import Block, BlockWork, map_blocks
 from gausskit.data.rows import Rows
 from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.messages import counted
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.classifier import BayesClassifier
 from gausskit.model.decision import DecisionRule
 from gausskit.model.ellipsoids import Ellipsoids
 from gausskit.model.elliptical import EllipticalDensities, LinearDensities, QuadraticDensities
+from gausskit.model.few_rows import drawn_in, mean_errors
 from gausskit.model.levels import LevelPlan
 from gausskit.model.recipe import Recipe
 from gausskit.model.regularisation import Covariances, regularise
-from gausskit.model.screening import Screening, screen_columns
+from gausskit.model.screening import Screening, screen_for
 from gausskit.types import Floats, Labels
+
+_ENOUGH_ROWS_PER_COLUMN = 1.5
+"""In degrees of freedom. With fewer, noise in the covariance costs two thirds of the squared separation."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Discriminant:
         rule = DecisionRule.of(recipe, moments.classes, moments.counts, final)
         if screening is None:
             levels = levels or LevelPlan.of(moments, recipe)
-            screening = screen_columns(moments.reduced_to(recipe.storage), recipe.unbiased, levels)
+            screening = screen_for(recipe, moments, levels)
         return cls(moments, recipe, screening, regularise(screening, recipe), rule, features)
 
     @property
@@ -59,11 +64,39 @@ class Discriminant:
         """What was set aside or regularised, a sentence for each step."""
         note = self.screening.padding_note
         padded = () if note is None or self.covariances.factor.shared else (note,)
-        return self.screening.notes + padded + self.covariances.notes
+        return self.screening.notes + padded + self.covariances.notes + self._barely_enough_rows
+
+    @property
+    def _barely_enough_rows(self) -> tuple[str, ...]:
+        family = self.screening.family
+        n_columns = len(self.screening.kept)
+        is_exact = self.recipe.is_plain_lda and self.covariances.shrinkage == 0
+        if not is_exact or family.degrees.sum() >= _ENOUGH_ROWS_PER_COLUMN * n_columns:
+            return ()
+        return (
+            f"{counted(round(family.moments.sizes.sum()), 'row')} in {len(self.classes):,} classes are "
+            f"barely enough for the covariance of {counted(n_columns, 'column')}, so this exact fit may do "
+            'badly on new rows. Give it a shrinkage, such as "auto", or let AutoGDA tune one.',
+        )
 
     @property
     def is_linear(self) -> bool:
-        return self.covariances.factor.shared and self.recipe.tails is None
+        return self.covariances.factor.shared and self.recipe.tails is None and self.mean_errors is None
+
+    @cached_property
+    def mean_errors(self) -> Floats | None:
+        """(K, 1): what each class's squared distances are divided by, if anything."""
+        return self.mean_errors_of(self.moments.sizes[:, None])
+
+    def mean_errors_of(self, sizes: Floats) -> Floats | None:
+        return mean_errors(sizes, len(self.screening.kept)) if self.recipe.predictive else None
+
+    def with_every_column(self) -> Discriminant:
+        """A model whose columns owe nothing to the labels, for what will be judged on the same rows."""
+        if not self.screening.weak:
+            return self
+        recipe = replace(self.recipe, max_features=None)
+        return Discriminant.build(self.moments, recipe, final=False, features=self.features)
 
     @cached_property
     def ellipsoids(self) -> Ellipsoids:
@@ -72,7 +105,11 @@ class Discriminant:
     @cached_property
     def densities(self) -> EllipticalDensities:
         kind = LinearDensities if self.is_linear else QuadraticDensities
-        return kind(self.ellipsoids, self.recipe.tails, np.sqrt(self.screening.family.variances))
+        deviations = np.sqrt(self.screening.family.variances)
+        ellipsoids = self.ellipsoids
+        if self.recipe.predictive and (means := drawn_in(self.screening.family)) is not None:
+            ellipsoids = replace(ellipsoids, means=means)
+        return kind(ellipsoids, self.recipe.tails, deviations, self.mean_errors)
 
     @cached_property
     def classifier(self) -> BayesClassifier:

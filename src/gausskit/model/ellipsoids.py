@@ -14,6 +14,7 @@ from gausskit.linalg.distances import ClassByClass, Kernel, distance_kernel
 from gausskit.linalg.factor import DenseFactor, Factor
 from gausskit.linalg.gaps import find_gaps
 from gausskit.linalg.linear import LinearScores
+from gausskit.model.decision import Evidence
 from gausskit.types import Floats, Indices
 
 _MANY_CLASSES = 4
@@ -34,6 +35,12 @@ class Measures(NamedTuple):
     """log det of the covariance of those cells."""
     dimensions: Floats | int
     """How many cells each row has."""
+
+    def nearer_by(self, factors: Floats | None) -> Measures:
+        return self if factors is None else self._replace(distances=self.distances / factors)
+
+    def evidence(self, tails: float | None, n_columns: int) -> Evidence:
+        return Evidence(self.log_densities(tails), np.minimum(self.dimensions / n_columns, 1))
 
     def log_densities(self, tails: float | None) -> Floats:
         """Gaussian log-densities or, given `tails`, Student-t ones with that many degrees of freedom."""

@@ -23,13 +23,23 @@ _FARTHEST = 1e100
 
 
 class EllipticalDensities(ClassDensities):
-    """Gaussian or, given `tails`, Student-t. `deviations` are the columns' pooled standard deviations."""
+    """Gaussian or, given `tails`, Student-t. `deviations` are the columns' pooled standard deviations.
 
-    def __init__(self, ellipsoids: Ellipsoids, tails: float | None, deviations: Floats) -> None:
+    Squared distances are divided by any (K, 1) `mean_errors`.
+    """
+
+    def __init__(
+        self,
+        ellipsoids: Ellipsoids,
+        tails: float | None,
+        deviations: Floats,
+        mean_errors: Floats | None = None,
+    ) -> None:
         super().__init__(len(ellipsoids.means), ellipsoids.columns)
         self.ellipsoids = ellipsoids
         self.tails = tails
         self.deviations = deviations
+        self.mean_errors = mean_errors
 
     def log_prob(self, block: Block) -> Evidence:
         return self.evidence(self.ellipsoids.measure(block))
@@ -52,8 +62,7 @@ class EllipticalDensities(ClassDensities):
         return self.evidence(self.ellipsoids.measure_carefully(self._within_reach(values)))
 
     def evidence(self, measures: Measures) -> Evidence:
-        seen = np.minimum(measures.dimensions / len(self.columns), 1)
-        return Evidence(measures.log_densities(self.tails), seen)
+        return measures.nearer_by(self.mean_errors).evidence(self.tails, len(self.columns))
 
     @abstractmethod
     def _of_complete_rows(self, values: Floats) -> Floats:
@@ -111,7 +120,9 @@ class QuadraticDensities(EllipticalDensities):
         return self._from_distances(self.ellipsoids.kernel(values))
 
     def _from_distances(self, distances: Floats) -> Floats:
-        return self.ellipsoids.of_complete_rows(distances).log_densities(self.tails)
+        return (
+            self.ellipsoids.of_complete_rows(distances).nearer_by(self.mean_errors).log_densities(self.tails)
+        )
 
     @cached_property
     def _search(self) -> pruning.PrunedSearch | None:

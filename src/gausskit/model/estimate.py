@@ -13,6 +13,11 @@ class Options(NamedTuple):
     no_groups: str
 
 
+STALE = (
+    "The estimated error is stale: it, and the calibration of typicality, are those of the model before more "
+    "rows were added. To renew them, fit on all the rows."
+)
+
 IN_PYTHON = Options("the groups argument", "groups=False")
 IN_COMMANDS = Options("--group", "--no-groups")
 
@@ -61,6 +66,8 @@ class ErrorEstimate:
     lda_error: float | None = None
     unblended_error: float | None = None
     """On the same cases, for comparison: that of plain LDA, and that of a blend's tuned Gaussians alone."""
+    is_stale: bool = False
+    """Whether the model has gained rows since."""
 
     @property
     def optimism(self) -> float:

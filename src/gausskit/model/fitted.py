@@ -1,6 +1,6 @@
 """The outcome of learning, in named parts. It is all that a model file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,14 +9,16 @@ import numpy as np
 from gausskit.data.roster import Roster
 from gausskit.data.schema import Schema
 from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.features.fences import Fences
 from gausskit.model.calibration import Calibration
 from gausskit.model.canonical import CanonicalAxes
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.classifier import BayesClassifier
 from gausskit.model.discriminant import Discriminant
-from gausskit.model.estimate import ErrorEstimate
+from gausskit.model.estimate import STALE, ErrorEstimate
 from gausskit.model.influence import influence
 from gausskit.model.mixture import Mixture
+from gausskit.model.outliers import Outliers
 from gausskit.model.recipe import TARGETS, Recipe
 from gausskit.model.refinement import Refinement
 from gausskit.model.shapes import Shapes
@@ -31,7 +33,10 @@ class SearchRecord:
 
     table: Floats
 
-    CHOSEN: ClassVar = ("pooling", "shrinkage", "target", "tails", "temperature", "offsets")
+    CHOSEN: ClassVar = (
+        *("pooling", "shrinkage", "target", "tails", "temperature"),
+        *("offsets", "predictive", "max_features"),
+    )
     """The settings of a recipe that a search chooses."""
     COLUMNS: ClassVar = (
         *("target", "pooling", "shrinkage", "tails", "temperature"),
@@ -60,6 +65,8 @@ class Fitted:
     estimate: ErrorEstimate | None = None
     search: SearchRecord | None = None
     calibration: Calibration | None = None
+    outliers: Outliers | None = None
+    """The rows that are not in the moments, if the fit was robust."""
     em_notes: tuple[str, ...] = ()
     """What EM assumed of rows that are now gone, which holds however many follow."""
     reading_notes: tuple[str, ...] = ()
@@ -83,7 +90,17 @@ class Fitted:
         """What says how the rows are spread."""
         if isinstance(self.refinement, Mixture):
             return Shapes(self.refinement.beside(self.model), self.refinement.owners)
-        return Shapes(self.model, np.arange(len(self.model.classes)))
+        clouds = self.model
+        if clouds.recipe.predictive:  # that is for deciding between the classes, and is no density
+            clouds = replace(clouds, recipe=replace(clouds.recipe, predictive=False))
+        return Shapes(clouds, np.arange(len(clouds.classes)))
+
+    @cached_property
+    def unfenced(self) -> Shapes:
+        """For saying how strange a row is, wild cells and all."""
+        if not isinstance(self.features, Fences):
+            return self.shapes
+        return self.shapes._replace(clouds=replace(self.shapes.clouds, features=IDENTITY))
 
     @cached_property
     def influence(self) -> dict[Any, float]:
@@ -103,7 +120,19 @@ class Fitted:
 
     @cached_property
     def typicality(self) -> Typicality:
-        return Typicality.of(self.shapes.clouds, self.calibration)
+        return Typicality.of(self.unfenced.clouds, self.calibration)
+
+    @property
+    def stale_notes(self) -> tuple[str, ...]:
+        return (STALE,) if self.estimate is not None and self.estimate.is_stale else ()
+
+    def with_moments(self, moments: ClassMoments) -> Fitted:
+        """Those of the same rows and perhaps more, which would leave any estimate stale."""
+        has_grown = moments.counts.sum() > self.moments.counts.sum()
+        estimate = self.estimate and replace(
+            self.estimate, is_stale=self.estimate.is_stale or bool(has_grown)
+        )
+        return replace(self, moments=moments, estimate=estimate)
 
     @property
     def chosen_settings(self) -> tuple[str, ...]:
@@ -111,7 +140,12 @@ class Fitted:
         return () if self.search is None else self.search.CHOSEN
 
     @property
+    def moment_notes(self) -> tuple[str, ...]:
+        """What was assumed on the way to the moments."""
+        return self.features.notes + self.em_notes + thin_column_notes(self.moments, self.recipe)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Every way in which the model departs from the maximum-likelihood one."""
-        notes = self.em_notes + thin_column_notes(self.moments, self.recipe) + self.model.notes
+        notes = self.moment_notes + self.model.notes
         return notes + (self.refinement.notes(self.model) if isinstance(self.refinement, Mixture) else ())

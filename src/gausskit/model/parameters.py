@@ -8,6 +8,7 @@ from gausskit.data.blockwise import Block
 from gausskit.data.categories import column_of, indicator_groups, plain_names
 from gausskit.data.rows import Rows
 from gausskit.model.discriminant import Discriminant
+from gausskit.model.strongest import numbers_by_strength
 from gausskit.types import Floats, Indices
 
 
@@ -46,13 +47,21 @@ def covariances(model: Discriminant, columns: Indices | None = None) -> Floats:
     if columns is not None and np.isin(columns, kept).all():
         return over(kept.searchsorted(columns))
     whole = widen(model, widen(model, over(np.arange(len(kept)))).mT)
+    weak = list(model.screening.weak)
+    whole[:, weak, weak] = weak_variances(model)
     return whole if columns is None else whole[:, columns[:, None], columns]
+
+
+def weak_variances(model: Discriminant) -> Floats:
+    """The pooled variance of each column left out as weak, which is taken to be unrelated to the others."""
+    squares = model.moments.scatter.diagonals[:, list(model.screening.weak)]
+    return squares.sum(axis=0) / model.screening.family.total_divisor
 
 
 def linear_form(model: Discriminant) -> tuple[Floats, Floats]:
     """Slopes and intercepts of the log-posteriors about the overall mean."""
     rule = model.rule
-    means = model.ellipsoids.means
+    means = model.densities.ellipsoids.means
     centre = rule.priors @ means
     slopes = model.covariances.factor.solve(means - centre) / rule.temperature
     intercepts = rule.log_priors[:, 0] + rule.offsets - np.einsum("kj,kj->k", slopes, (means + centre) / 2)
@@ -76,9 +85,16 @@ def linear_values(model: Discriminant, rows: Rows) -> Floats:
     return classifier.per_class(rows, levelled)
 
 
+def selected(model: Discriminant) -> list[Any]:
+    """The name or position of each number in use, the strongest first."""
+    order = numbers_by_strength(model.moments)
+    return [model.moments.columns[j] for j in order[np.isin(order, model.screening.kept)].tolist()]
+
+
 def set_aside(model: Discriminant) -> dict[Any, str]:
     """The name or position of each column that the model ignores, and why."""
     reasons = dict.fromkeys(model.screening.constant, "constant")
     reasons |= dict.fromkeys(model.screening.redundant, "redundant")
+    reasons |= dict.fromkeys(model.screening.weak, "weak")
     names = plain_names(model.moments.names) or model.moments.columns
     return {names[j]: reasons[j] for j in sorted(reasons)}

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
 
 from gausskit.linalg.scatter import ClassScatter, DiagonalScatter, PooledScatter, Storage
+from gausskit.messages import counted
 
 type Target = Literal["variance", "range"]
 TARGETS: tuple[Target, ...] = ("variance", "range")
@@ -31,6 +32,11 @@ class Recipe:
     costs: Any = None
     unbiased: bool = False
     offsets: Any = None
+    predictive: bool = False
+    max_features: int | None = None
+    rescue: Literal["oas", "held-out", "assumed"] = "oas"
+    """What to do when rows are too few, which no user sets: shrink by the OAS amount, or by the one with
+    least held-out error; or assume a spread if the classes show none."""
 
     def __post_init__(self) -> None:
         for name, (accepts, wanted) in _RULES.items():
@@ -62,6 +68,8 @@ class Recipe:
         ]
         if self.offsets:
             words.append("class offsets")
+        if self.max_features is not None:
+            words.append(f"and only the strongest {counted(self.max_features, 'column')} of numbers")
         return ", ".join(words)
 
 
@@ -77,11 +85,15 @@ def _is_positive(value: Any) -> bool:
     return _is_number(value) and 0 < value < np.inf
 
 
+def _is_count(value: Any) -> bool:
+    return _is_number(value) and isinstance(value, Integral) and int(value) >= 1
+
+
 def _is_finite_by_label(value: Any) -> bool:
     return isinstance(value, Mapping) and all(_is_number(v) and abs(v) < np.inf for v in value.values())
 
 
-def _is_flag(value: Any) -> bool:
+def is_flag(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
 
 
@@ -89,9 +101,11 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "pooling": (is_share, "a number from 0 to 1"),
     "shrinkage": (lambda v: is_share(v) or (isinstance(v, str) and v == "auto"), 'from 0 to 1, or "auto"'),
     "target": (lambda v: isinstance(v, str) and v in TARGETS, '"variance" or "range"'),
-    "diagonal": (_is_flag, "True or False"),
+    "diagonal": (is_flag, "True or False"),
     "tails": (lambda v: v is None or _is_positive(v), "a positive number of degrees of freedom, or None"),
     "temperature": (_is_positive, "a positive number"),
-    "unbiased": (_is_flag, "True or False"),
+    "unbiased": (is_flag, "True or False"),
     "offsets": (lambda v: v is None or _is_finite_by_label(v), "a mapping from labels to numbers, or None"),
+    "predictive": (is_flag, "True or False"),
+    "max_features": (lambda v: v is None or _is_count(v), "a positive whole number, or None"),
 }

@@ -7,6 +7,7 @@ import numpy as np
 from gausskit.linalg.factor import Factor
 from gausskit.linalg.rank import DOUBLE_ROUNDING, RESOLUTION, SMALLEST_VARIANCE
 from gausskit.messages import listing
+from gausskit.model.forced_shrinkage import least_error_shrinkage
 from gausskit.model.recipe import Recipe
 from gausskit.model.screening import Screening
 from gausskit.types import Floats, Mask
@@ -59,6 +60,8 @@ def regularise(screening: Screening, recipe: Recipe) -> Covariances:
         )
     if too_few_rows:
         shrinkage = max(family.automatic_shrinkage(pooling, recipe.target), _LEAST_SHRINKAGE)
+        if recipe.rescue == "held-out":
+            shrinkage = least_error_shrinkage(family, recipe.target, shrinkage)
         notes.append(
             f"Too few distinct, complete rows to estimate the covariance of {n_features} columns in "
             f"{listing('class', classes)}, so it was shrunk towards a diagonal: shrinkage {shrinkage:.3g}."

@@ -17,9 +17,16 @@ from gausskit.messages import name_columns
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.covariance import CovarianceFamily
 from gausskit.model.ellipsoids import Ellipsoids
+from gausskit.model.few_rows import ASSUMED_SPREAD_NOTE, needs_assumed_spread, with_assumed_spread
 from gausskit.model.levels import LevelPlan
+from gausskit.model.recipe import Recipe
 from gausskit.model.sharing import Sharing
+from gausskit.model.strongest import numbers_by_strength
 from gausskit.types import Floats, Indices, Mask
+
+ONE_ROW_EACH = (
+    "Every class has one sample only, so there is no spread to estimate. Check that the labels name classes."
+)
 
 _DECISIVE = 1e-4
 """The spread given to a separating direction, as a share of its smallest gap between classes."""
@@ -53,6 +60,8 @@ class Screening:
     separating: tuple[int, ...] = ()
     references: tuple[int, ...] = ()
     """The level of each category that follows from its others."""
+    weak: tuple[int, ...] = ()
+    """The numbers that a limit on their count leaves out."""
     notes: tuple[str, ...] = ()
     padding_note: str | None = None
     """It applies unless the classes have one covariance."""
@@ -71,22 +80,39 @@ class Screening:
         return Ellipsoids(self.kept, self.family.moments.means, factor)
 
 
+def screen_for(recipe: Recipe, moments: ClassMoments, levels: LevelPlan | None) -> Screening:
+    """The columns that a model with this recipe works with."""
+    moments = moments.reduced_to(recipe.storage)
+    if not needs_assumed_spread(recipe, moments):
+        return screen_columns(moments, recipe.unbiased, levels, max_features=recipe.max_features)
+    found = screen_columns(with_assumed_spread(moments), False, levels, max_features=recipe.max_features)
+    return replace(found, notes=(*found.notes, ASSUMED_SPREAD_NOTE))
+
+
 def screen_columns(
-    moments: ClassMoments, unbiased: bool, levels: LevelPlan | None = None, redundant: tuple[int, ...] = ()
+    moments: ClassMoments,
+    unbiased: bool,
+    levels: LevelPlan | None = None,
+    redundant: tuple[int, ...] = (),
+    max_features: int | None = None,
 ) -> Screening:
     """Set aside the columns that say nothing, and give a small spread to those that separate classes.
 
     Some may be known to be `redundant` already.
     """
     levels = levels or LevelPlan.of(moments)
-    if levels is None and not redundant:
+    weak = [] if max_features is None else np.sort(numbers_by_strength(moments)[max_features:]).tolist()
+    if levels is None and not redundant and not weak:
         return _screen(moments, unbiased)
-    spare = [*redundant, *(() if levels is None else np.flatnonzero(levels.spare))]
+    spare = [*redundant, *weak, *(() if levels is None else np.flatnonzero(levels.spare))]
     used = np.setdiff1d(np.arange(moments.n_features), spare)
-    found = _screen(moments.select(used), unbiased)
+    chosen = moments.select(used)
+    if weak and not chosen.scatter.storage.prefers_rows(chosen.support.sum(), len(used)):
+        chosen = replace(chosen, scatter=chosen.scatter.as_matrices())
+    found = _screen(chosen, unbiased)
     kept = used[found.kept]
     # Wide rows have no room for either remedy, and their classes are shrunk and mostly pooled in any case.
-    if levels is not None and levels.lack is not None and not moments.scatter.is_wide:
+    if levels is not None and levels.lack is not None and not chosen.scatter.is_wide:
         if levels.is_shared and not found.scarce:
             found = _with_sharing(
                 found, f"{levels.lack} all classes share the pooled covariance of the categories."
@@ -101,6 +127,7 @@ def screen_columns(
         redundant=(*redundant, *used[list(found.redundant)].tolist()),
         separating=tuple(used[list(found.separating)].tolist()),
         references=() if levels is None else levels.references,
+        weak=tuple(weak),
     )
 
 
@@ -116,10 +143,7 @@ def _with_sharing(found: Screening, note: str) -> Screening:
 def _screen(moments: ClassMoments, unbiased: bool) -> Screening:
     family = CovarianceFamily(moments, unbiased)
     if family.degrees.sum() <= 0 or family.total_divisor <= 0:
-        raise ValueError(
-            "Every class has one sample only, so there is no spread to estimate. Check that the labels "
-            "name classes" + (", and that the weights are frequencies." if unbiased else ".")
-        )
+        raise ValueError(ONE_ROW_EACH + (" The weights must be frequencies." if unbiased else ""))
     noise = moments.storage_noise(family.variances)
     flat = family.variances <= np.maximum(noise, SMALLEST_VARIANCE)
     flat |= moments.low >= moments.high

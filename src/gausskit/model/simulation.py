@@ -6,7 +6,7 @@ from gausskit.data.categories import indicator_groups
 from gausskit.linalg.draws import draw_rows
 from gausskit.linalg.factor import solve_semidefinite
 from gausskit.model.discriminant import Discriminant
-from gausskit.model.parameters import covariances, widen
+from gausskit.model.parameters import covariances, weak_variances, widen
 from gausskit.types import Floats, Indices
 
 
@@ -28,6 +28,8 @@ def simulate(model: Discriminant, count: int, rng: np.random.Generator) -> tuple
         offsets /= np.sqrt(rng.chisquare(tails, (count, 1)) / tails)
     means = model.moments.means[codes]
     offsets = widen(model, offsets)
+    if weak := list(model.screening.weak):
+        offsets[:, weak] = rng.normal(size=(count, len(weak))) * np.sqrt(weak_variances(model))
     if not (groups := list(indicator_groups(model.moments.names).values())):
         return means + offsets, codes
     for slot, covariance in enumerate(covariances(model)):

@@ -13,6 +13,12 @@ from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
 from gausskit.types import Floats
 
+N_RIVALS = 10
+"""Enough that a row which lies between two known classes does not seem a stranger."""
+
+_RIVALS_SHARE = 0.75
+"""Under 1, so that a row still grows stranger as it moves away from all the classes."""
+
 _NEGLIGIBLE = 1e-9
 """A count of rows or a share of variance this small is none, and stands in for zero as a divisor."""
 
@@ -96,7 +102,7 @@ class Typicality:
             if self.calibration is None:
                 p = self.tail_areas(measures).max(axis=0)
             else:
-                p = self.calibration.p_values(self.strangeness(measures))
+                p = self.calibration.p_values(self.strangeness(measures, self.calibration.rival_level))
             return np.where(measures.dimensions, p, 1)
 
         return self.model.each_block(rows, work)
@@ -109,9 +115,22 @@ class Typicality:
             denominator = 1 / (1 / denominator + 1 / tails)
         return fdtrc(self.evenness * size, denominator, self._relative(measures))
 
-    def strangeness(self, measures: Measures) -> Floats:
-        """The distance to the nearest class, as a normal score that suits any gaps."""
-        return normal_scores(self._relative(measures).min(axis=0), measures.dimensions)
+    def strangeness(self, measures: Measures, rival_level: float | None = None) -> Floats:
+        """The distance to the nearest class, as a normal score that suits any gaps.
+
+        A row that is merely noisy lies far from every class, and yet much nearer to its own than to the next.
+        Given the usual distance from those rivals, most of that is allowed for (as in Ren et al. 2021).
+        """
+        nearest = self._relative(measures).min(axis=0)
+        if rival_level is not None:
+            allowance = (rival_level / self.from_rivals(measures)) ** _RIVALS_SHARE
+            nearest = np.where(np.isfinite(nearest), nearest * allowance, nearest)
+        return normal_scores(nearest, measures.dimensions)
+
+    def from_rivals(self, measures: Measures) -> Floats:
+        """The mean relative distance from the classes that come next after the nearest."""
+        closest = np.partition(self._relative(measures), N_RIVALS, axis=0)[: N_RIVALS + 1]
+        return np.sort(closest, axis=0)[1:].mean(axis=0)
 
     def _relative(self, measures: Measures) -> Floats:
         """Squared distances over their expected size."""

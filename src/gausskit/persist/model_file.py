@@ -47,14 +47,18 @@ def load(path: str | os.PathLike[str]) -> Saved:
         raise ValueError(f"{path} does not follow the model file format: {error!r}.") from error
 
 
+def _kind(fitted: Fitted) -> tuple[Any, ...]:
+    return fitted.chosen_settings, isinstance(fitted.refinement, Mixture), fitted.outliers is None
+
+
 def differences(first: Saved, second: Saved) -> list[str]:
     """The settings that users chose differently for two models that were loaded."""
     chosen = first.fitted.chosen_settings
-    are_mixtures = {isinstance(saved.fitted.refinement, Mixture) for saved in (first, second)}
-    if chosen != second.fitted.chosen_settings or len(are_mixtures) > 1:
+    if _kind(first.fitted) != _kind(second.fitted):
         return ["kind"]
     ours, theirs = (recipe_as_json(saved.fitted.recipe) for saved in (first, second))
-    in_recipe = [name for name in ours if name not in chosen and ours[name] != theirs[name]]
+    by_users = [name for name in ours if name not in (*chosen, "rescue")]
+    in_recipe = [name for name in by_users if ours[name] != theirs[name]]
     return in_recipe + [
         name for name, value in first.options.items() if value != second.options.get(name, value)
     ]

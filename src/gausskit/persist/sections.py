@@ -9,9 +9,12 @@ import numpy as np
 from gausskit.data.categories import Category
 from gausskit.data.schema import Schema
 from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.features.fences import Fences
+from gausskit.features.wild_cells import WildCells
 from gausskit.model.calibration import Calibration
 from gausskit.model.estimate import Basis, ErrorEstimate
 from gausskit.model.fitted import SearchRecord
+from gausskit.model.outliers import Outliers
 from gausskit.model.recipe import Recipe
 from gausskit.persist.container import FORMAT_VERSION, Contents
 from gausskit.persist.moments import classes_as_json, classes_from_json, read_moments, write_moments
@@ -32,7 +35,7 @@ def _write_schema(schema: Schema) -> Contents:
         {"column": category.name, "levels": category.levels, "order": category.order}
         for category in schema.categories.values()
     ]
-    named = {key: getattr(schema, key) for key in (*_SPECIAL_COLUMNS, "unfilled", "label_order")}
+    named = {key: getattr(schema, key) for key in (*_SPECIAL_COLUMNS, "unfilled", "label_order", "missing")}
     return Contents({"columns": schema.names, "categories": categories} | named, {})
 
 
@@ -49,6 +52,7 @@ def _read_schema(file: Contents) -> Schema:
         {category.name: category for category in categories},
         unfilled=tuple(map(_as_name, header["unfilled"])),
         label_order=tuple(header["label_order"]),
+        missing=tuple(header.get("missing", ())),
         **{key: header[key] for key in _SPECIAL_COLUMNS},
     )
 
@@ -59,13 +63,21 @@ def _as_name(name: Any) -> Any:
 
 
 def _write_features(features: FeatureMap) -> Contents:
+    if isinstance(features, Fences):
+        found = features.found
+        return Contents(
+            {}, {"fences": np.array([features.low, features.high, *found.least, *found.greatest])}
+        )
     if features != IDENTITY:
         raise ValueError(f"Format {FORMAT_VERSION} cannot hold the feature map {type(features).__name__}.")
     return Contents({}, {})
 
 
 def _read_features(file: Contents) -> FeatureMap:
-    return IDENTITY
+    if "fences" not in file.arrays:
+        return IDENTITY
+    (low, high), least, greatest = np.split(file.arrays["fences"], 3)
+    return Fences(low, high, _read_schema(file).features, WildCells(least, greatest))
 
 
 def recipe_as_json(recipe: Recipe) -> dict[str, Any]:
@@ -100,6 +112,35 @@ def _estimate_from_json(entries: dict[str, Any]) -> ErrorEstimate:
     return replace(ErrorEstimate(**entries), interval=tuple(entries["interval"]), basis=basis)
 
 
+def _write_calibration(calibration: Calibration | None) -> Contents:
+    if calibration is None:
+        return Contents({}, {})
+    knots = np.array([calibration.levels, calibration.beyond])
+    return Contents({"rival_level": calibration.rival_level}, {"calibration": knots})
+
+
+def _read_calibration(file: Contents) -> Calibration | None:
+    if "calibration" not in file.arrays:
+        return None
+    levels, beyond = file.arrays["calibration"]
+    return Calibration(levels, beyond, file.header.get("rival_level"))
+
+
+def _write_outliers(outliers: Outliers | None) -> Contents:
+    if outliers is None:
+        return Contents({}, {})
+    return Contents(
+        {"n_outliers": outliers.count}, {} if outliers.rows is None else {"outliers": outliers.rows}
+    )
+
+
+def _read_outliers(file: Contents) -> Outliers | None:
+    if "n_outliers" not in file.header:
+        return None
+    rows = file.arrays.get("outliers")
+    return Outliers(file.header["n_outliers"], None if rows is None else rows.astype(np.intp))
+
+
 def _in_header(key: str, encode: Callable[[Any], Any], decode: Callable[[Any], Any]) -> Section:
     """A part that is one entry of the header, which is null if the part is absent."""
     return Section(
@@ -124,7 +165,8 @@ SECTIONS = {
     "recipe": Section(_write_recipe, _read_recipe),
     "estimate": _in_header("tuning", asdict, _estimate_from_json),
     "search": _in_array("search", lambda record: record.table, SearchRecord),
-    "calibration": _in_array("calibration", np.array, Calibration._make),
+    "calibration": Section(_write_calibration, _read_calibration),
+    "outliers": Section(_write_outliers, _read_outliers),
     "em_notes": _in_header("em_notes", list, tuple),
     "reading_notes": _in_header("reading_notes", list, tuple),
     "declared": _in_header("declared", classes_as_json, classes_from_json),

@@ -5,10 +5,14 @@ from typing import Any
 
 from gausskit.messages import percent, word_list
 from gausskit.model.fitted import Fitted
+from gausskit.model.parameters import selected
 
 _MOST_NAMED = 5
 _LEAST_INFLUENCE = 0.02
 """Columns in one sentence, and the share under which one is not worth a place there."""
+
+_MOST_SELECTED = 50
+"""A panel of columns is what its reader came for, so far more of those are named."""
 
 
 def choice_in_words(fitted: Fitted) -> list[str]:
@@ -16,14 +20,23 @@ def choice_in_words(fitted: Fitted) -> list[str]:
     if fitted.chosen_settings:
         subject = "The single clouds have" if said else "Chose one cloud for each class, with"
         said.append(f"{subject} {fitted.recipe.in_words()}.")
-    return said
+    return said + selection_in_words(fitted)
+
+
+def selection_in_words(fitted: Fitted, quote: Callable[[Any], str] = repr) -> list[str]:
+    if not fitted.model.screening.weak:
+        return []
+    return [f"Those are {word_list(selected(fitted.model), quote, _MOST_SELECTED)}, the strongest first."]
 
 
 def gain_in_words(fitted: Fitted) -> list[str]:
     estimate = fitted.estimate
     if estimate is None or estimate.lda_error is None:
         return []
-    said = f"On the same {estimate.basis.unit}s, the error of plain LDA is {percent(estimate.lda_error)}"
+    tame = " and without the wild values" if fitted.features.notes else ""
+    said = (
+        f"On the same {estimate.basis.unit}s{tame}, the error of plain LDA is {percent(estimate.lda_error)}"
+    )
     if estimate.unblended_error is not None:
         said += f", and that of the single clouds alone {percent(estimate.unblended_error)}"
     return [f"{said}."]

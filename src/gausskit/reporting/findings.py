@@ -9,7 +9,7 @@ import numpy as np
 from gausskit.linalg.blocks import TINY
 from gausskit.messages import counted, distinct, percent, printable, word_list
 from gausskit.model.estimate import IN_COMMANDS, runs_in_words
-from gausskit.reporting.choice import influence_in_words
+from gausskit.reporting.choice import influence_in_words, selection_in_words
 from gausskit.stats.analysis import Analysis, is_clear
 from gausskit.stats.separation import strongest_first
 from gausskit.validation.catalogue import QDA
@@ -50,14 +50,24 @@ _TOO_SMALL = (
 )
 INDEPENDENCE = f"The rows come in groups. {_TOO_SMALL} The error rates allow for the groups."
 
+_WILD_VARIABLES = "Wild values, which are named under what is doubtful, may hide a variable's differences."
+_WILD_ADVICE = (
+    "Only the tuned model does that: the tests, tables and other models take those values as they are. "
+    "Correct them, or declare a code with --missing, and make the report again."
+)
+
 
 def findings(analysis: Analysis) -> dict[str, list[str]]:
     return {
         "How well the classes separate": _separation(analysis),
-        "Which variables separate them": _variables(analysis),
+        "Which variables separate them": _variables(analysis) + _if_wild(analysis, _WILD_VARIABLES),
         "Which model to use": _advice(analysis),
         "What is doubtful": _doubts(analysis) or ["Nothing stands out in the checks below."],
     }
+
+
+def _if_wild(analysis: Analysis, sentence: str) -> list[str]:
+    return [sentence] if analysis.wild_notes else []
 
 
 def some(items: Iterable[Any], most: int = _MOST_NAMED) -> str:
@@ -134,6 +144,7 @@ def _advice(analysis: Analysis) -> list[str]:
         said += [f"It is {blend.in_words()}.", *influence_in_words(best.fitted, lambda name: some([name]))]
     elif best.fitted.chosen_settings:
         said.append(f"It has {best.fitted.recipe.in_words()}.")
+        said += selection_in_words(best.fitted, lambda name: some([name]))
     return said
 
 
@@ -169,7 +180,8 @@ def _doubts(analysis: Analysis) -> list[str]:
     moments = analysis.model.moments
     best = analysis.models.recommended
     confusion = best.card.confusion
-    said = list(distinct(analysis.models.lda.fitted.notes, best.fitted.notes))
+    wild = [*analysis.wild_notes, *_if_wild(analysis, _WILD_ADVICE)]
+    said = list(distinct(wild, analysis.models.lda.fitted.notes, best.fitted.notes))
     if len(small := moments.classes[moments.sizes < _FEW_ROWS]):
         said.append(f"There are under {_FEW_ROWS} rows of {some(small)}, so results there are uncertain.")
     if len(missed := moments.classes[confusion.diagonal() < confusion.sum(axis=1) / 2]):

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import scipy
 
 from gausskit.data.batch import Batch
 from gausskit.data.categories import is_indicator
@@ -17,11 +16,13 @@ from gausskit.data.source import Source
 from gausskit.data.spelling import typing_of
 from gausskit.features.indicators import numbers_alone
 from gausskit.fitting.method import Method
+from gausskit.linalg.medians import class_medians, usual_distances
 from gausskit.linalg.scatter import ClassScatter, PooledScatter
+from gausskit.messages import distinct
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.estimate import Basis
 from gausskit.model.levels import level_counts
-from gausskit.model.typicality import Typicality
+from gausskit.stats.atypical import typicality_of_rows
 from gausskit.stats.box import box_m
 from gausskit.stats.normality import normality
 from gausskit.stats.selection import Selection, stepwise
@@ -143,6 +144,11 @@ class Analysis:
         """The share of the sampled rows that lack a cell in some column in use."""
         return float(np.isnan(self.sample.values[:, self.model.screening.kept]).any(axis=1).mean())
 
+    @property
+    def wild_notes(self) -> tuple[str, ...]:
+        """On the cells that some model took for missing."""
+        return distinct(*(found.fitted.features.notes for found in self.models.usable))
+
     def tested[Value](self, test: Callable[[Study], Value]) -> Value | Unavailable:
         study = self.study
         return study if isinstance(study, Unavailable) else attempt(lambda: test(study))
@@ -185,17 +191,13 @@ class Analysis:
     def typicality(self) -> Floats:
         """Each row's p-value in the class that suits it best, when left out of the recommended model."""
         left_out = self.models.recommended.left_out
+        rows = self.sample.kept
         if self.schema.categories:  # a rare level lies many standard deviations out, yet is no slip
             if isinstance(by_numbers := attempt(self._left_out_by_numbers), Unavailable):
                 return np.ones(len(self.sample.codes))
             left_out = by_numbers
-        measures = left_out.as_new
-        typicality = Typicality.of(left_out.model)
-        p_values = typicality.tail_areas(measures).max(axis=0)
-        if self.basis.unit == "row":
-            return p_values
-        # F takes every row for a case, and so expects a new one to lie far nearer than it does.
-        return np.maximum(p_values, _beside_the_others(typicality.strangeness(measures)))
+            rows = numbers_alone(rows)
+        return typicality_of_rows(left_out, rows, are_cases=self.basis.unit == "row")
 
     def _left_out_by_numbers(self) -> LeftOut:
         panel = self.models.panel.alone(numbers_alone(self.sample.kept).rows)
@@ -209,19 +211,13 @@ class Analysis:
         return order[is_clear(self.typicality[order])]
 
     def oddest_columns(self, rows: Indices) -> Indices:
-        """For each of these rows, the column in which it lies most standard deviations from its class."""
-        kept = self.model.screening.kept
-        family = self.model.screening.family
-        offsets = self.sample.values[rows][:, kept] - family.moments.means[self.sample.codes[rows]]
-        distances = np.nan_to_num(offsets**2 / family.variances)
-        return kept[np.where(np.isin(kept, self.numbers), distances, -1).argmax(axis=1)]
-
-
-def _beside_the_others(scores: Floats) -> Floats:
-    """Upper tail areas of normal scores, whose centre and spread come from their own quartiles."""
-    low, middle, high = np.nanquantile(np.where(np.isfinite(scores), scores, np.nan), [0.25, 0.5, 0.75])
-    spread = max((high - low) / (2 * scipy.special.ndtri(0.75)), 1)
-    return scipy.special.ndtr((middle - scores) / spread)
+        """For each of these rows, the column in which it lies farthest from its class."""
+        values = self.sample.values[:, self.numbers]
+        # Means and standard deviations would be drawn towards the very cells that are sought.
+        residuals = values - class_medians(values, self.sample.codes)[self.sample.codes]
+        with np.errstate(all="ignore"):
+            distances = np.nan_to_num(np.abs(residuals[rows]) / usual_distances(residuals))
+        return self.numbers[distances.argmax(axis=1)]
 
 
 def _sample(batch: Batch) -> Sample:

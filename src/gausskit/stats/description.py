@@ -9,8 +9,10 @@ import numpy as np
 import scipy
 
 from gausskit.data.batch import Batch
+from gausskit.data.categories import is_indicator
 from gausskit.data.source import Source, reduce_both
 from gausskit.features.indicators import numbers_alone
+from gausskit.fitting.robust import Robust
 from gausskit.fitting.tally import Tally, estimate_moments, merge_tallies
 from gausskit.gaussian import Gaussian, from_moments
 from gausskit.io.points import points_source
@@ -84,17 +86,42 @@ class Description:
             source, (_tally_of_numbers, merge_tallies), (LevelCounts.of, LevelCounts.total)
         )
         source = source.map(numbers_alone)
-        moments, notes = estimate_moments(source, Recipe(), tally)
+        return cls._of_moments(source, *estimate_moments(source, Recipe(), tally), level, counts)
+
+    @classmethod
+    def without_outliers(cls, source: Source, level: float) -> Description:
+        """Of the rows that a robust fit keeps."""
+        fitted, sieve = Robust().of_one_class(source)
+        assert fitted.outliers is not None
+        kept = source.map(sieve.apply)
+        moments = fitted.moments
+        moments = moments.select(np.flatnonzero(~is_indicator(moments.names, moments.n_features)))
+        notes = (*fitted.moment_notes, f"{fitted.outliers.in_words()} So the intervals are approximate.")
+        counts = kept.reduce(LevelCounts.of, LevelCounts.total)
+        return cls._of_moments(kept.map(numbers_alone), moments, notes, level, counts, is_likeliest=False)
+
+    @classmethod
+    def _of_moments(
+        cls,
+        source: Source,
+        moments: ClassMoments,
+        notes: tuple[str, ...],
+        level: float,
+        counts: LevelCounts,
+        is_likeliest: bool = True,
+    ) -> Description:
         moments.require_values()
         fitted = from_moments(moments, unbiased=False)
         n = moments.counts[0]
         if n < _TWO_ROWS:
             raise ValueError("Inference needs two rows or more, where weights count as rows.")
-        if moments.observed is None:
-            return cls(moments, level, np.full(moments.n_features, n), -n * fitted.entropy(), notes, counts)
+        observed = moments.as_observed().counts[0]
+        if moments.observed is None and is_likeliest:
+            return cls(moments, level, observed, -n * fitted.entropy(), notes, counts)
         n_incomplete, log_likelihood = source.reduce(partial(_incomplete_and_likelihood, fitted), add_up)
-        note = f"Cells are missing in {counted(n_incomplete, 'row')}, so intervals are approximate."
-        return cls(moments, level, moments.observed.counts[0], float(log_likelihood), (*notes, note), counts)
+        if moments.observed is not None:
+            notes += (f"Cells are missing in {counted(n_incomplete, 'row')}, so intervals are approximate.",)
+        return cls(moments, level, observed, float(log_likelihood), notes, counts)
 
     @property
     def n(self) -> float:

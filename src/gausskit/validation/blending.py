@@ -12,12 +12,13 @@ from gausskit.model.fitted import Fitted
 from gausskit.validation import budget
 from gausskit.validation.choice import Choice
 from gausskit.validation.contenders import PENALTIES, kernel_contenders, mixture_contenders
+from gausskit.validation.gain import LEAST_GAIN
 from gausskit.validation.panel import Panel
 from gausskit.validation.plausibility import could_be_gaussian
 from gausskit.validation.refits import Refits
 from gausskit.validation.search import Search
 from gausskit.validation.tuning import Tuning
-from gausskit.validation.weighing import LEAST_GAIN, weigh
+from gausskit.validation.weighing import weigh
 
 
 class Blending(Tuning):
@@ -29,14 +30,15 @@ class Blending(Tuning):
     def refined(self, tuned: Fitted, search: Search, choice: Choice, panel: Panel, drawn: Sample) -> Fitted:
         base = tuned.model
         jury = search.jury
-        posteriors = own_rule(base).posteriors(choice.evidence.copy())
-        has_room_to_gain = search.trial.losses(posteriors) @ jury.weights > LEAST_GAIN
+        has_room_to_gain = choice.losses @ jury.weights > LEAST_GAIN
         if not (has_room_to_gain and budget.may_blend(base.moments, len(panel.sample.codes))):
             return tuned
-        refits = Refits.of(panel, search.rows, base, drawn)
+        whole = base.with_every_column()
+        refits = Refits.of(panel, search.rows, whole, drawn)
         penalties = (refits.training.unit * np.array(PENALTIES)).tolist()
-        contenders = kernel_contenders(refits, base, KERNELS, penalties) + mixture_contenders(refits, base)
-        weighed = weigh(contenders, posteriors, jury, search.trial, could_be_gaussian(refits.training, base))
+        contenders = kernel_contenders(refits, whole, KERNELS, penalties) + mixture_contenders(refits, whole)
+        posteriors = own_rule(base).posteriors(choice.evidence.copy())
+        weighed = weigh(contenders, posteriors, jury, search.trial, could_be_gaussian(refits.training, whole))
         if weighed is None:
             return tuned
         evidence = [choice.evidence.copy(), *weighed.evidence]

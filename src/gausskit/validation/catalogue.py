@@ -21,11 +21,13 @@ class ModelKind:
     """Its name inside a sentence."""
 
 
-LDA = ModelKind(Method(Recipe(pooling=1.0)), "LDA", "lda", "LDA", "LDA")
-NAIVE_BAYES = ModelKind(
-    Method(Recipe(pooling=0.0, diagonal=True)), "NaiveBayes", "naive", "Naive Bayes", "naive Bayes"
-)
-QDA = ModelKind(Method(Recipe(pooling=0.0)), "QDA", "qda", "QDA", "QDA")
+def _textbook(pooling: float, diagonal: bool = False) -> Method:
+    return Method(Recipe(pooling, diagonal=diagonal, rescue="held-out"))
+
+
+LDA = ModelKind(_textbook(1.0), "LDA", "lda", "LDA", "LDA")
+NAIVE_BAYES = ModelKind(_textbook(0.0, diagonal=True), "NaiveBayes", "naive", "Naive Bayes", "naive Bayes")
+QDA = ModelKind(_textbook(0.0), "QDA", "qda", "QDA", "QDA")
 MIXTURE = ModelKind(Mixing(), "MDA", "mixture", "Mixture", "the mixture")
 TUNED = ModelKind(Blending(), "AutoGDA", "auto", "Tuned", "the tuned model")
 

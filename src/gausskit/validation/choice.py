@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gausskit.model.blend import own_rule
 from gausskit.model.calibration import Calibration
 from gausskit.model.decision import Evidence
 from gausskit.model.discriminant import Discriminant
@@ -18,7 +19,7 @@ from gausskit.model.estimate import ErrorEstimate
 from gausskit.model.fitted import SearchRecord
 from gausskit.model.recipe import TARGETS, Recipe
 from gausskit.types import Floats, Mask
-from gausskit.validation.grid import SHRINKAGES, Setting, rounded, tails_of
+from gausskit.validation.grid import Setting, rounded, tails_of
 from gausskit.validation.intervals import standard_error
 from gausskit.validation.jury import Jury
 from gausskit.validation.search import Search
@@ -46,12 +47,15 @@ _LDA = Setting("variance", share=1, shrinkage=0, heaviness=0)
 
 
 class Choice(NamedTuple):
-    recipe: Recipe
+    model: Discriminant
+    """Of the moments that were searched."""
     estimate: ErrorEstimate
     record: SearchRecord
     calibration: Calibration | None
     evidence: Evidence
     """On the held-out rows, before any temperature."""
+    losses: Floats
+    """Of those rows."""
 
 
 class _Scored(NamedTuple):
@@ -69,12 +73,10 @@ def choose(search: Search, base: Recipe, final: bool) -> Choice:
     grid = search.run()
     losses = grid.loss
     totals = np.nan_to_num(losses @ weights, nan=np.inf)
-    totals = totals.reshape(len(TARGETS), len(search.shares), len(SHRINKAGES), len(search.heaviness))
+    totals = totals.reshape(len(TARGETS), len(search.shares), len(search.shrinkages), len(search.heaviness))
     if _sharing_is_as_good(totals, losses, search.jury):
         totals[:, :-1] = np.inf
-    surprise = totals / _NEAR + _prior_surprise(search)[:, None]
-    nearness = np.exp(surprise.min() - surprise)
-    nearness /= nearness.sum()
+    nearness = nearness_of(totals, _prior_surprise(search)[:, None])
 
     chosen = _score(search, _centre(nearness, search))
     # Between two separate groups of good settings there may be a bad one; then take the best itself.
@@ -84,20 +86,28 @@ def choose(search: Search, base: Recipe, final: bool) -> Choice:
     recipe = _recipe(search, chosen, base)
     model = Discriminant.build(search.moments, recipe, final, screening=search.screening)
     evidence = Evidence(chosen.log_likelihoods[0], search.trial.seen)
-    optimism = _optimism(nearness.ravel(), losses, grid.wrong, search.jury)
+    optimism = optimism_of(nearness.ravel(), losses, grid.wrong, search.jury)
     estimate = search.jury.estimate(model, model.rule.posteriors(evidence.copy()).T, optimism)
     return Choice(
-        recipe,
+        model,
         replace(estimate, lda_error=_lda_error(search, model)),
         _record(search, grid, nearness.ravel()),
         search.calibration(model, chosen.measures),
         evidence,
+        search.trial.losses(own_rule(model).posteriors(evidence.copy())),
     )
+
+
+def nearness_of(totals: Floats, prior_surprise: Floats | float = 0) -> Floats:
+    """The weight of each setting, from its total loss."""
+    surprise = totals / _NEAR + prior_surprise
+    nearness = np.exp(surprise.min() - surprise)
+    return nearness / nearness.sum()
 
 
 def _lda_error(search: Search, model: Discriminant) -> float | None:
     """On the same cases, under the same priors and costs. None if the rows are too few for it."""
-    log_likelihoods = search.log_likelihoods(search.measure(_LDA), np.zeros(1))[0]
+    log_likelihoods = search.measure(_LDA).log_densities(None)[0]
     if np.isnan(log_likelihoods).all():
         return None
     evidence = Evidence(np.nan_to_num(log_likelihoods))
@@ -108,7 +118,7 @@ def _prior_surprise(search: Search) -> Floats:
     """-log prior of each shrinkage, which leans to d / (d + N)."""
     n_columns = len(search.screening.kept)
     expected = n_columns / (n_columns + search.jury.n_independent)
-    return _SHRINKAGE_PRIOR_PRECISION * expected * (SHRINKAGES - expected) ** 2
+    return _SHRINKAGE_PRIOR_PRECISION * expected * (search.shrinkages - expected) ** 2
 
 
 def _sharing_is_as_good(totals: Floats, losses: Floats, jury: Jury) -> bool:
@@ -126,7 +136,7 @@ def _centre(mass: Any, search: Search) -> Setting:
     by_target = mass.reshape(len(TARGETS), -1).sum(axis=1)
     target = int(by_target[1] > by_target[0] * _RANGE_TARGET_MARGIN)
     mass = mass[target] / by_target[target]
-    axes = search.shares, SHRINKAGES, search.heaviness
+    axes = search.shares, search.shrinkages, search.heaviness
     share, shrinkage, heaviness = (
         np.interp((mass * positions).sum().round(1), np.arange(len(values)), values)
         for positions, values in zip(np.indices(mass.shape), axes, strict=True)
@@ -153,10 +163,12 @@ def _recipe(search: Search, chosen: _Scored, base: Recipe) -> Recipe:
         tails=tails_of(chosen.setting.heaviness),
         temperature=rounded(1 / tempered.sharpness[0]),
         offsets=offsets if tempered.offsets.any() else None,
+        predictive=search.scope.predictive,
+        max_features=search.scope.max_features,
     )
 
 
-def _optimism(nearness: Floats, losses: Floats, wrong: Mask, jury: Jury) -> float:
+def optimism_of(nearness: Floats, losses: Floats, wrong: Mask, jury: Jury) -> float:
     """How much the error rises when each case has no say in the weights of the settings that judge it."""
     near = nearness > _NO_SAY
     nearness = nearness[near]
@@ -171,7 +183,7 @@ def _optimism(nearness: Floats, losses: Floats, wrong: Mask, jury: Jury) -> floa
 def _record(search: Search, grid: Tempered, nearness: Floats) -> SearchRecord:
     poolings = [search.pooling(share)[0] for share in search.shares]
     tails = [tails_of(value) or np.inf for value in search.heaviness]
-    settings = np.array(list(product(range(len(TARGETS)), poolings, SHRINKAGES, tails)))
+    settings = np.array(list(product(range(len(TARGETS)), poolings, search.shrinkages, tails)))
     weights = search.trial.weights / search.trial.weights.sum()
     log_losses = grid.log_loss @ weights
     means = np.array([grid.wrong @ weights, log_losses, grid.brier @ weights])

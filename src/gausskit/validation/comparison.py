@@ -96,8 +96,9 @@ class Comparison:
         def candidate(kind: ModelKind) -> Candidate:
             fitted = kind.method.fit(source)
             jury = Jury.of(panel, fitted.moments)
-            left_out = hold_out(fitted.model, panel)
-            return Candidate(kind, fitted, rows, jury, left_out, blend_posteriors(fitted, left_out, panel))
+            seen = panel.through(fitted.features)
+            left_out = hold_out(fitted.model, seen)
+            return Candidate(kind, fitted, rows, jury, left_out, blend_posteriors(fitted, left_out, seen))
 
         # Whatever stops LDA is a fault in the data, and stops the comparison.
         candidates = {
@@ -130,4 +131,5 @@ class Comparison:
         if (runs := self.panel.in_runs()) is None:
             return None
         fitted = self.recommended.fitted
-        return Jury.of(runs, fitted.moments).error(fitted.model.rule, held_out_posteriors(fitted, runs))
+        posteriors = held_out_posteriors(fitted, runs.through(fitted.features))
+        return Jury.of(runs, fitted.moments).error(fitted.model.rule, posteriors)

@@ -59,7 +59,7 @@ def kernel_contenders(
             features = model.features(block.values)
             seen = model.features.seen(block.values)
             each = [replace(model, penalty=p).densities.of_features(features, seen) for p in penalties]
-            found.append(_among_all([scores for scores, _ in each], seen, model.classes, base))
+            found.append(among_all([scores for scores, _ in each], seen, model.classes, base))
         return found
 
     by_fold, models = refits.each_beside(score, partial(plan.fit, refits.training, names))
@@ -100,15 +100,9 @@ def hold_out_mixture(
         measures = subclasses.ellipsoids.measure(block.select(subclasses.screening.kept))
         seen = np.minimum(measures.dimensions / len(subclasses.screening.kept), 1)
         each = [mixture.densities.mixed(Evidence(measures.log_densities(t))).log_likelihoods for t in tails]
-        return _among_all(each, seen, mixture.classes, base), Typicality.of(subclasses).strangeness(measures)
+        return among_all(each, seen, mixture.classes, base), Typicality.of(subclasses).strangeness(measures)
 
-    by_fold = refits.each(score)
-    strangeness = np.full(len(refits.values), np.nan)
-    for fold, found in zip(refits.folds, by_fold, strict=True):
-        if found is not None:
-            strangeness[fold.places] = found[1]
-    evidence = refits.gathered([found and found[0] for found in by_fold], len(tails), len(base.classes))
-    return evidence, strangeness
+    return refits.evidence_and_strangeness(score, len(tails), len(base.classes))
 
 
 def _kernel_columns(base: Discriminant) -> Indices:
@@ -121,7 +115,7 @@ def _kernel_columns(base: Discriminant) -> Indices:
     return np.sort(columns[rarity.argsort(kind="stable")[: budget.MOST_KERNEL_FEATURES]])
 
 
-def _among_all(scores: list[Floats], seen: Floats | float, present: Indices, base: Discriminant) -> Evidence:
+def among_all(scores: list[Floats], seen: Floats | float, present: Indices, base: Discriminant) -> Evidence:
     """A class that the fold took all of gets no rows."""
     result = np.full((len(scores), len(base.classes), scores[0].shape[1]), -np.inf)
     result[:, present] = scores

@@ -13,6 +13,7 @@ import numpy as np
 from gausskit.linalg.blocks import BLOCK_CELLS, slices, squared_norms
 from gausskit.linalg.centring import middle
 from gausskit.linalg.spectrum import Downdate
+from gausskit.model.class_moments import ClassMoments
 from gausskit.model.covariance import CovarianceFamily, Spectra
 from gausskit.model.ellipsoids import Ellipsoids, Measures
 from gausskit.types import Floats, Indices, Mask
@@ -35,6 +36,12 @@ def wide_block_rows(n_features: int) -> int:
 def is_whole_class(removed: Floats, class_counts: Floats) -> Mask:
     """Whether removing this much of each row leaves its class, of that count, with nothing."""
     return removed > class_counts * _ALL_OF_A_CLASS
+
+
+def sizes_without(moments: ClassMoments, codes: Indices, removed: Floats) -> Floats:
+    """The rows in each class, as (K, rows), once so much of each of these is taken out."""
+    is_own = codes == np.arange(len(moments.classes))[:, None]
+    return moments.sizes[:, None] - is_own * np.maximum(removed, 1)
 
 
 class _Located(NamedTuple):
@@ -182,9 +189,15 @@ class HeldOut:
                 for k, point in enumerate(outside):
                     beyond[k] = squared_norms(outside - point)[self.codes]
             if self.moving_target and spectra.target == "variance":
-                beyond += (1 - inside.shape[1] / len(frame.scale)) * self._growth_without_the_row()
+                beyond += self._share_beyond() * self._growth_without_the_row()
             self._located[id(frame)] = _Located(frame.coordinates(self.residuals), inside, beyond)
         return self._located[id(frame)]
+
+    def _share_beyond(self) -> float:
+        """About how much of a row lies outside the span of the others: next to none, for smooth spectra."""
+        values = self.family.correlation_spectrum
+        evenness = min(float(np.median(values) / values.mean()), 1)
+        return evenness * (1 - len(values) / self.family.moments.n_features)
 
     def _growth_without_the_row(self) -> Floats:
         """How much z' T^-1 z grows, for each class, when T loses the row."""

@@ -13,7 +13,7 @@ from gausskit.model.ellipsoids import Ellipsoids, Measures
 from gausskit.model.levels import without_lone_levels
 from gausskit.model.screening import Screening, screen_columns
 from gausskit.types import Floats, Indices
-from gausskit.validation.downdate import HeldOut
+from gausskit.validation.downdate import HeldOut, sizes_without
 from gausskit.validation.folds import Folds
 from gausskit.validation.grid import HEAVINESS, Shape, pooling_of
 from gausskit.validation.new_rows import NewRows, among_all_classes, no_evidence
@@ -29,6 +29,9 @@ _SCORES_AT_A_TIME = 16 * BLOCK_CELLS
 
 
 class GridMeasures(ABC):
+    sizes: Floats
+    """(K, rows): the rows that each class had when each row was measured."""
+
     @abstractmethod
     def measure(self, shapes: Sequence[Shape], shrinkages: Floats) -> list[Iterable[Measures]]:
         """For each shape, its (shrinkages, K, rows) measures, a few shrinkages at a time."""
@@ -44,6 +47,7 @@ class ByRow(GridMeasures):
         self.screening = screening
         self.codes = batch.codes_among(moments.classes)[rows]
         self.removed = panel.removed[rows]
+        self.sizes = sizes_without(moments, self.codes, self.removed)
         values = panel.sample.values if len(rows) == len(batch.codes) else batch.rows.take(rows)
         values = without_lone_levels(moments, values, self.removed)
         self.values = values if len(screening.kept) == moments.n_features else values[:, screening.kept]
@@ -77,8 +81,10 @@ class ByRow(GridMeasures):
 class ByFold(GridMeasures):
     """Each fold's moments are made, used for every setting and dropped, so that few are held at a time."""
 
-    def __init__(self, folds: Folds, rows: Indices) -> None:
+    def __init__(self, folds: Folds, rows: Indices, max_features: int | None) -> None:
         self.folds = folds
+        self.max_features = max_features
+        self.sizes = np.tile(folds.moments.sizes[:, None], len(rows))
         self.n_rows = len(rows)
         self.places = np.full(len(folds.batch.codes), -1)
         self.places[rows] = np.arange(len(rows))
@@ -93,9 +99,11 @@ class ByFold(GridMeasures):
             members = members[self.places[members] >= 0]
             places = self.places[members]
             try:
-                screening = screen_columns(moments, unbiased=False, levels=self.folds.levels_of(moments))
+                levels = self.folds.levels_of(moments)
+                screening = screen_columns(moments, False, levels, max_features=self.max_features)
             except ValueError:
                 return
+            self.sizes[np.ix_(classes.searchsorted(moments.classes), places)] = moments.sizes[:, None]
             values = without_lone_levels(moments, self.folds.batch.rows.take(members))
             rows = NewRows(screening, values[:, screening.kept])
             dimensions[places] = rows.dimensions

@@ -12,11 +12,14 @@ from gausskit.model.class_moments import ClassMoments
 from gausskit.model.decision import Evidence
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
+from gausskit.model.few_rows import needs_assumed_spread
 from gausskit.model.levels import LevelPlan
 from gausskit.types import Floats, Indices, Mask
 from gausskit.validation import budget
 from gausskit.validation.blind_imputation import blindly_filled
 from gausskit.validation.cases import Cases
+from gausskit.validation.dealing import deal
+from gausskit.validation.downdate import sizes_without
 from gausskit.validation.folds import Elsewhere, Folds, FoldsInMemory, FoldsOfASample, RefittedFolds
 from gausskit.validation.grid_measures import ByRow
 from gausskit.validation.leave_one_out import leave_rows_out, target_misleads
@@ -24,7 +27,7 @@ from gausskit.validation.new_rows import measure_afresh, no_evidence
 from gausskit.validation.panel import Panel
 
 _MOST_REFITS = 256
-"""Groups, where cells are missing. With more, each has so small a part in EM that subtraction comes close."""
+"""Cases that each get a fit of their own. With more, each has so small a part that a shortcut comes close."""
 
 
 class LeftOut(NamedTuple):
@@ -32,6 +35,8 @@ class LeftOut(NamedTuple):
 
     model: Discriminant
     measures: Measures
+    sizes: Floats
+    """(K, N): the rows that each class then had."""
     target_correction: Floats | float = 1.0
     """What the distances would grow by, had each row not widened the shrinkage target."""
 
@@ -42,7 +47,8 @@ class LeftOut(NamedTuple):
 
     @property
     def evidence(self) -> Evidence:
-        return self.model.densities.evidence(self.measures)
+        measures = self.measures.nearer_by(self.model.mean_errors_of(self.sizes))
+        return measures.evidence(self.model.recipe.tails, len(self.model.screening.kept))
 
     @property
     def posteriors(self) -> Floats:
@@ -55,6 +61,11 @@ def leave_one_out(model: Discriminant, batch: Batch, groups: Cases | None = None
     """Leave out in turn each group of the rows behind a fit, or else each row with all its weight."""
     batch = model.features.apply(batch)
     model = replace(model, features=IDENTITY)
+    if groups is None and not _has_closed_form(model):
+        groups = Cases.sharing(np.arange(len(batch.codes)))
+        if groups.count > _MOST_REFITS:
+            of_row = deal(groups, batch.codes, budget.FOLDS_FOR_A_MODEL)
+            return _by_fold(model, FoldsInMemory(model.moments, model.recipe, batch, groups, of_row))
     if groups is not None:
         is_refitted = model.moments.had_gaps and groups.count <= _MOST_REFITS
         kind = RefittedFolds if is_refitted else FoldsInMemory
@@ -63,12 +74,12 @@ def leave_one_out(model: Discriminant, batch: Batch, groups: Cases | None = None
     if (filled := blindly_filled(batch, len(batch.codes))) is not None:
         model = _refitted(model, filled)
         batch = filled
-    measures = leave_rows_out(model, batch, batch.frequencies, target_misleads(model))
-    if not (is_needed := _indispensable(measures)).any():
-        return LeftOut(model, measures)
+    known = _in_closed_form(model, batch, batch.frequencies, target_misleads(model))
+    if not (is_needed := _indispensable(known.measures)).any():
+        return known
     rows = Cases.sharing(np.arange(len(is_needed)))
     of_row = np.where(is_needed, is_needed.cumsum() - 1, -1)
-    return _by_fold(model, RefittedFolds(model.moments, model.recipe, batch, rows, of_row), measures)
+    return _by_fold(model, RefittedFolds(model.moments, model.recipe, batch, rows, of_row), known)
 
 
 def hold_out(model: Discriminant, panel: Panel) -> LeftOut:
@@ -77,23 +88,35 @@ def hold_out(model: Discriminant, panel: Panel) -> LeftOut:
     levels = LevelPlan.of(model.moments, model.recipe) if model.moments.had_gaps else None
     if (filled := blindly_filled(panel.sample.batch(), panel.n_independent)) is not None:
         panel = panel.alone(filled.rows)
+    if not _has_closed_form(model):
+        panel = panel.in_folds()
     if panel.stands_alone:
         model = _refitted(model, panel.sample.batch())
     moments = model.moments.reduced_to(model.recipe.storage)
     if not panel.is_closed_form:
         return _by_fold(model, panel.folds(moments, model.recipe, levels, budget.FOLDS_FOR_A_MODEL))
     batch = panel.sample.kept
-    measures = leave_rows_out(model, batch, panel.removed, moving_target=True)
-    if not (is_needed := _indispensable(measures)).any():
+    known = _in_closed_form(model, batch, panel.removed, moving_target=True)
+    if not (is_needed := _indispensable(known.measures)).any():
         if model.covariances.shrinkage == 0:
-            return LeftOut(model, measures)
+            return known
         every_row = ByRow(moments, model.screening, panel, np.arange(len(batch.codes)))
-        return LeftOut(model, measures, every_row.target_correction(model, measures.distances))
+        return known._replace(target_correction=every_row.target_correction(model, known.measures.distances))
     n_folds = budget.folds(moments.scatter, budget.FOLDS_FOR_A_MODEL)
     of_row = np.where(is_needed, (is_needed.cumsum() - 1) % n_folds, -1)
     themselves = Elsewhere(batch, lambda _: panel.cases.codes)
     folds = FoldsOfASample(moments, model.recipe, batch, panel.cases, of_row, themselves, levels=levels)
-    return _by_fold(model, folds, measures)
+    return _by_fold(model, folds, known)
+
+
+def _has_closed_form(model: Discriminant) -> bool:
+    """Not if the labels chose its columns, or if its spread is assumed."""
+    return not (model.screening.weak or needs_assumed_spread(model.recipe, model.moments))
+
+
+def _in_closed_form(model: Discriminant, batch: Batch, removed: Floats, moving_target: bool) -> LeftOut:
+    sizes = sizes_without(model.moments, batch.codes_among(model.classes), removed)
+    return LeftOut(model, leave_rows_out(model, batch, removed, moving_target), sizes)
 
 
 def _indispensable(measures: Measures) -> Mask:
@@ -107,17 +130,20 @@ def _refitted(model: Discriminant, batch: Batch) -> Discriminant:
     return Discriminant.build(moments, model.recipe, False, levels=LevelPlan.of(model.moments, model.recipe))
 
 
-def _by_fold(model: Discriminant, folds: Folds, known: Measures | None = None) -> LeftOut:
+def _by_fold(model: Discriminant, folds: Folds, known: LeftOut | None = None) -> LeftOut:
     """Measure the rows of each fold. Any others keep what is `known` of them."""
     distances, log_dets, dimensions = no_evidence((len(model.classes), len(folds.batch.codes)))
+    sizes = np.tile(model.moments.sizes[:, None], len(dimensions))
     if known is not None:
-        distances[:], log_dets[:], dimensions[:] = known
+        distances[:], log_dets[:], dimensions[:] = known.measures
+        sizes[:] = known.sizes
 
     def measure(moments: ClassMoments, rows: Indices) -> None:
         levels = folds.levels_of(moments, model.recipe)
         found = measure_afresh(model, moments, levels, folds.batch.rows.take(rows))
         distances[:, rows], log_dets[:, rows], dimensions[rows] = found
+        sizes[np.ix_(model.classes.searchsorted(moments.classes), rows)] = moments.sizes[:, None]
 
     with np.errstate(all="ignore"):
         folds.each(measure)
-    return LeftOut(model, Measures(distances, log_dets, dimensions))
+    return LeftOut(model, Measures(distances, log_dets, dimensions), sizes)

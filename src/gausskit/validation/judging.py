@@ -8,7 +8,9 @@ from gausskit.data.batch import Batch
 from gausskit.data.source import Source
 from gausskit.fitting.method import Method
 from gausskit.fitting.mixing import Mixing
+from gausskit.fitting.robust import Robust
 from gausskit.fitting.tally import Tally
+from gausskit.model.calibration import Calibration
 from gausskit.model.fitted import Fitted
 from gausskit.types import Floats
 from gausskit.validation import budget
@@ -17,7 +19,7 @@ from gausskit.validation.holding_out import hold_out
 from gausskit.validation.jury import Jury
 from gausskit.validation.panel import Panel
 from gausskit.validation.refits import Refits
-from gausskit.validation.refitting import blend_posteriors, mixture_posteriors
+from gausskit.validation.refitting import blend_posteriors, mixture_posteriors, robust_posteriors
 
 
 class Judging(Method):
@@ -33,8 +35,7 @@ class Judging(Method):
         drawn = tally.sample.cut_to(budget.sampled_rows(tally.moments.n_features))
         panel = Panel.of(drawn, source and source.map(self.features.apply))
         fitted = self.judged(tally, source, panel, final)
-        assert fitted.estimate is not None
-        if (runs := panel.in_runs()) is None:
+        if fitted.estimate is None or (runs := panel.in_runs()) is None:
             return fitted
         runs_error = Jury.of(runs, fitted.moments).error(fitted.model.rule, self.held_out(fitted, runs))
         return replace(fitted, estimate=replace(fitted.estimate, runs_error=runs_error))
@@ -56,7 +57,7 @@ class Judging(Method):
 
     def every_row_held_out(self, fitted: Fitted, batch: Batch, grouping: Grouping | None) -> Floats:
         """The same for all the rows behind it. One that has no weight was never in the fit."""
-        panel = Panel.of_every_row(self.features.apply(batch), grouping)
+        panel = Panel.of_every_row(fitted.features.apply(batch), grouping)
         posteriors = fitted.classifier.posteriors(batch.rows)
         posteriors[np.flatnonzero(batch.frequencies)] = self.held_out(fitted, panel)
         return posteriors
@@ -73,18 +74,35 @@ class JudgedMixing(Judging, Mixing):
         jury = Jury.of(panel, base.moments)
         lda_error = jury.error(base.rule, hold_out(base, panel).posteriors)
         estimate = replace(jury.estimate(base, posteriors), lda_error=lda_error)
-        return replace(fitted, estimate=estimate, calibration=jury.calibration_of(strangeness))
+        return replace(fitted, estimate=estimate, calibration=Calibration.of(strangeness, jury.weights))
 
     def held_out(self, fitted: Fitted, panel: Panel) -> Floats:
         refits = Refits.of(panel, np.arange(len(panel.sample.codes)), fitted.model)
         return mixture_posteriors(self.plan, refits, fitted.model)[0]
 
 
+class JudgedRobust(Judging, Robust):
+    """The same for a robust fit. It is judged on all the rows, as new ones will include outliers too."""
+
+    def judged(self, tally: Tally, source: Source | None, panel: Panel, final: bool) -> Fitted:
+        fitted = Robust.conclude(self, tally, source, final)
+        model = fitted.model
+        refits = Refits.of(panel, np.arange(len(panel.sample.codes)), model.with_every_column(), tally.sample)
+        posteriors, strangeness = robust_posteriors(refits, model)
+        jury = Jury.of(panel, model.moments)
+        calibration = Calibration.of(strangeness, jury.weights)
+        return replace(fitted, estimate=jury.estimate(model, posteriors), calibration=calibration)
+
+    def held_out(self, fitted: Fitted, panel: Panel) -> Floats:
+        refits = Refits.of(panel, np.arange(len(panel.sample.codes)), fitted.model.with_every_column())
+        return robust_posteriors(refits, fitted.model)[0]
+
+
 def judging(method: Method) -> Judging:
     """The same method, which also estimates its error."""
     if isinstance(method, Judging):
         return method
-    return (JudgedMixing if isinstance(method, Mixing) else Judging)(**vars(method))
+    return {Mixing: JudgedMixing, Robust: JudgedRobust}.get(type(method), Judging)(**vars(method))
 
 
 def held_out_posteriors(fitted: Fitted, panel: Panel) -> Floats:

@@ -11,11 +11,11 @@ from gausskit.model.decision import DecisionRule
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
 from gausskit.model.estimate import Basis, ErrorEstimate
-from gausskit.model.typicality import Typicality
 from gausskit.types import Floats, Indices
 from gausskit.validation.cases import Cases
 from gausskit.validation.intervals import Precision
 from gausskit.validation.panel import Panel
+from gausskit.validation.strangers import calibrate
 
 
 @dataclass(frozen=True)
@@ -76,17 +76,11 @@ class Jury:
         return own_spread.given_shared_fits(error, n_classes, _boundary_parameters(model) / in_two_classes)
 
     def calibration(self, model: Discriminant, measures: Measures) -> Calibration | None:
-        strangeness = Typicality.of(model).strangeness(measures)
-        return self.calibration_of(np.where(measures.dimensions > 0, strangeness, np.nan))
-
-    def calibration_of(self, strangeness: Floats) -> Calibration | None:
-        """None if no row could be judged."""
-        usable = (self.weights > 0) & np.isfinite(strangeness)
-        return Calibration.of(strangeness[usable], self.weights[usable]) if usable.any() else None
+        return calibrate(model, measures, self.codes, self.weights)
 
 
 def _boundary_parameters(model: Discriminant) -> int:
-    n_columns = len(model.screening.kept)
+    n_columns = len(model.screening.kept) + len(model.screening.weak)  # each had its chance to be chosen
     if model.covariances.factor.shared:
         return n_columns
     return n_columns + (n_columns if model.recipe.diagonal else n_columns * (n_columns + 1) // 2)

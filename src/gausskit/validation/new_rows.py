@@ -15,7 +15,7 @@ from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Ellipsoids, Measures
 from gausskit.model.levels import LevelPlan, without_lone_levels
 from gausskit.model.regularisation import Covariances, regularise
-from gausskit.model.screening import Screening, screen_columns
+from gausskit.model.screening import Screening, screen_for
 from gausskit.types import Floats, Labels
 
 
@@ -40,12 +40,12 @@ def _screened(
 ) -> tuple[Screening, Covariances]:
     recipe = model.recipe
     is_plain = levels is None and recipe.pooling == recipe.shrinkage == 0 and not model.notes
-    if is_plain and len(moments.classes) > 1:
+    if is_plain and recipe.max_features is None and len(moments.classes) > 1:
         # If every class has full rank so has their sum, which spares factorising that too.
         screening = replace(model.screening, family=CovarianceFamily(moments, recipe.unbiased), pooled=None)
         if not (covariances := regularise(screening, recipe)).notes:
             return screening, covariances
-    screening = screen_columns(moments, recipe.unbiased, levels)
+    screening = screen_for(recipe, moments, levels)
     return screening, regularise(screening, recipe)
 
 

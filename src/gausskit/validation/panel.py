@@ -10,6 +10,7 @@ from gausskit.data.batch import Batch
 from gausskit.data.rows import Rows
 from gausskit.data.sample import Sample
 from gausskit.data.source import Source
+from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.estimate import Basis
 from gausskit.model.levels import LevelPlan
@@ -65,7 +66,7 @@ class Panel:
         are_many = n_copies >= max(_LEAST_COPIES, _LEAST_COPIED_SHARE * sampled_share * len(drawn.codes))
         if drawn.whole or not are_many:
             return panel
-        return panel._reaching(partial(_equal_to_a_row, sample.classes, _marks(sample)))
+        return panel.in_folds()
 
     @classmethod
     def of_every_row(cls, batch: Batch, grouping: Grouping | None) -> Panel:
@@ -79,6 +80,19 @@ class Panel:
     def _reaching(self, cases_of: Callable[[Batch], Indices]) -> Panel:
         panel = replace(self, cases_of=cases_of)
         return panel.alone() if self.source is None and not self.sample.whole else panel
+
+    def in_folds(self) -> Panel:
+        """The same cases, to be held out with any copies that are not in the sample."""
+        if self.cases_of is not None:
+            return self
+        return self._reaching(partial(_equal_to_a_row, self.sample.classes, _marks(self.sample)))
+
+    def through(self, features: FeatureMap) -> Panel:
+        """The same cases of a panel of columns, as a model with these features sees them."""
+        if features is IDENTITY:
+            return self
+        sample = self.sample.with_values(features(self.sample.values))
+        return replace(self, sample=sample, source=self.source and self.source.map(features.apply))
 
     def alone(self, rows: Rows | None = None) -> Panel:
         """The sampled rows as if they were all the data, perhaps with other cells."""
@@ -103,7 +117,8 @@ class Panel:
 
     def cases_among(self, drawn: Sample) -> Indices:
         """For each row of a longer sample, its case in this one, or -1."""
-        cases_of = self.cases_of or partial(_equal_to_a_row, self.sample.classes, _marks(self.sample))
+        cases_of = self.in_folds().cases_of
+        assert cases_of is not None
         cases = cases_of(drawn.kept)
         # A row that has no group is known only by its position.
         _, theirs, ours = np.intersect1d(drawn.positions, self.sample.positions, return_indices=True)

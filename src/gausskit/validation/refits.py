@@ -103,6 +103,17 @@ class Refits:
                 log_likelihoods[..., fold.places], seen[fold.places] = own
         return Evidence(log_likelihoods, seen)
 
+    def evidence_and_strangeness(
+        self, work: Work[tuple[Evidence, Floats]], n_settings: int, n_classes: int
+    ) -> tuple[Evidence, Floats]:
+        """Of all the judged rows, from `work` that gives both for one fold's."""
+        by_fold = self.each(work)
+        strangeness = np.full(len(self.values), np.nan)
+        for fold, found in zip(self.folds, by_fold, strict=True):
+            if found is not None:
+                strangeness[fold.places] = found[1]
+        return self.gathered([found and found[0] for found in by_fold], n_settings, n_classes), strangeness
+
     def _run[Result](self, work: Work[Result], fold: Fold) -> Result | None:
         training = self.training.reweighted(fold.weights)
         if training.batch.n_classes_present <= 1:

@@ -8,18 +8,17 @@ import numpy as np
 from gausskit.linalg.blocks import BLOCK_CELLS
 from gausskit.linalg.threads import parallel_map
 from gausskit.model.calibration import Calibration
-from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.ellipsoids import Measures
-from gausskit.model.levels import LevelPlan
-from gausskit.model.recipe import TARGETS, Recipe
+from gausskit.model.few_rows import mean_errors
+from gausskit.model.recipe import TARGETS
 from gausskit.model.screening import screen_columns
 from gausskit.types import Floats
 from gausskit.validation import budget
-from gausskit.validation.grid import SHRINKAGES, Setting, Shape, pooling_of, tails_of
+from gausskit.validation.docket import Docket
+from gausskit.validation.grid import Scope, Setting, Shape, pooling_of, shrinkages_for, tails_of
 from gausskit.validation.grid_measures import ByFold, ByRow, GridMeasures
 from gausskit.validation.jury import Jury
-from gausskit.validation.panel import Panel
 from gausskit.validation.temperature import Tempered, Trial
 
 _GRID_STEPS = 4
@@ -33,13 +32,14 @@ _THREADED_CELLS = BLOCK_CELLS // 8
 class Search:
     """Scores settings on some of a panel's rows, whose cases are held out in turn from the moments of all."""
 
-    def __init__(
-        self, moments: ClassMoments, panel: Panel, pilot: Recipe, levels: LevelPlan | None, heaviness: Floats
-    ) -> None:
-        """Any gaps in the moments were filled under the `pilot`."""
-        self.heaviness = heaviness
+    def __init__(self, docket: Docket, scope: Scope) -> None:
+        moments = docket.moments
+        panel = docket.panel
+        self.scope = scope
+        self.heaviness = scope.heaviness
         self.moments = moments
-        self.screening = screen_columns(moments, unbiased=False, levels=levels)
+        self.screening = screen_columns(moments, False, docket.levels, max_features=scope.max_features)
+        self.shrinkages = shrinkages_for(self.screening.family.correlation_spectrum)
         n_classes = len(moments.classes)
         side = min(len(self.screening.kept), moments.scatter.greatest_rank)
         self.shares = budget.shares(moments.scatter.storage, n_classes, side)
@@ -51,10 +51,9 @@ class Search:
             rows = panel.sample.thinning(most_rows)
             self._grid = ByRow(moments, self.screening, panel, rows)
         else:
-            affordable = budget.folded_rows(n_classes, len(self.shapes) * len(SHRINKAGES))
+            affordable = budget.folded_rows(n_classes, len(self.shapes) * len(self.shrinkages))
             rows = panel.sample.thinning(min(most_rows, affordable))
-            levels = levels or (LevelPlan.of(moments) if moments.had_gaps else None)
-            self._grid = ByFold(panel.folds(moments, pilot, levels, budget.FOLDS_FOR_A_SEARCH), rows)
+            self._grid = ByFold(docket.folds(), rows, scope.max_features)
         self.rows = rows
         self.jury = Jury.of(panel, moments, rows)
         missing = np.isnan(panel.sample.kept.rows.select(self.screening.kept).take(rows))
@@ -74,9 +73,11 @@ class Search:
                 scores = (self.log_likelihoods(measures, self.heaviness) for measures in parts)
                 return [self.trial.temper(each, _GRID_STEPS, True, np.float32) for each in scores]
 
-        n_scores = len(SHRINKAGES) * len(self.heaviness) * len(self.moments.classes) * len(self.jury.codes)
+        n_scores = (
+            len(self.shrinkages) * len(self.heaviness) * len(self.moments.classes) * len(self.jury.codes)
+        )
         is_large = n_scores >= _THREADED_SCORES or self._n_cells >= _THREADED_CELLS
-        by_shape = parallel_map(score, self._grid.measure(self.shapes, SHRINKAGES), worthwhile=is_large)
+        by_shape = parallel_map(score, self._grid.measure(self.shapes, self.shrinkages), worthwhile=is_large)
         parts = [*found for found in by_shape]
         return Tempered(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -89,6 +90,8 @@ class Search:
 
     def log_likelihoods(self, measures: Measures, heaviness: Floats) -> Floats:
         """(shrinkages x tails, K, rows)."""
+        if self.scope.predictive:
+            measures = measures.nearer_by(mean_errors(self._grid.sizes, len(self.screening.kept)))
         with np.errstate(all="ignore"):
             scores = np.stack([measures.log_densities(tails_of(value)) for value in heaviness], axis=1)
         return scores.reshape(-1, *scores.shape[-2:])

@@ -11,8 +11,8 @@ from gausskit.model.decision import DecisionRule, Evidence
 from gausskit.types import Floats, Indices
 from gausskit.validation.budget import LEAST_FOLDS
 from gausskit.validation.contenders import Contender
+from gausskit.validation.gain import Gain
 from gausskit.validation.grid import rounded
-from gausskit.validation.intervals import standard_error
 from gausskit.validation.jury import Jury
 from gausskit.validation.temperature import Trial
 
@@ -31,10 +31,6 @@ _STANDARD_ERRORS_IF_GAUSSIAN = 1.5
 """A useless part gains a standard error only when its weight is about two of its own from 0, so these are
 the usual one and three. The second is for classes that could be Gaussian, where a gain is likely chance."""
 
-LEAST_GAIN = 0.5
-_LEAST_GAINED_SHARE = 0.01
-"""In total loss, that of about one mistake; and as a share of it. Less would not repay slower scoring."""
-
 
 class Weighed(NamedTuple):
     blend: Blend
@@ -42,29 +38,6 @@ class Weighed(NamedTuple):
     """That of each part, on the judged rows."""
     optimism: float
     """How far the held-out error is too low, for the blend having been chosen on the same cases."""
-
-
-class _Gain(NamedTuple):
-    """In total loss."""
-
-    before: float
-    amount: float
-    standard_error: float
-
-    @classmethod
-    def of(cls, before: Floats, after: Floats, jury: Jury) -> _Gain:
-        weights = jury.weights
-        spread = weights.sum() * standard_error(before - after, weights, jury.cases)
-        return cls(float(before @ weights), float((before - after) @ weights), float(spread))
-
-    def is_clear(self, standard_errors: float) -> bool:
-        by_chance = standard_errors * self.standard_error
-        return self.amount > max(by_chance, LEAST_GAIN, _LEAST_GAINED_SHARE * self.before)
-
-    @property
-    def doubt(self) -> float:
-        """The share of it that may be luck, as James and Stein would shrink it."""
-        return min((self.standard_error / self.amount) ** 2, 1)
 
 
 class _Entry(NamedTuple):
@@ -106,7 +79,7 @@ def weigh(
     weights = _weights(posteriors, jury.codes, jury.weights)
     blended = np.tensordot(weights, posteriors, 1)
     margin = _STANDARD_ERRORS_IF_GAUSSIAN if could_be_gaussian else _STANDARD_ERRORS
-    gain = _Gain.of(trial.losses(_hedged(base, trial)), trial.losses(blended), jury)
+    gain = Gain.of(trial.losses(_hedged(base, trial)), trial.losses(blended), jury.weights, jury.cases)
     if not gain.is_clear(margin):
         return None
     spared = jury.weights @ (_mistakes(base, jury) - _mistakes(blended, jury)) / jury.weights.sum()

@@ -12,6 +12,7 @@ from gausskit.data.names import named_columns
 from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
 from gausskit.data.texts import Coded, Texts
+from gausskit.features.codes import Codes
 from gausskit.features.indicators import IndicatorRows
 from gausskit.messages import word_list
 from gausskit.types import Indices
@@ -32,7 +33,9 @@ def encoded(schema: Schema, batch: Batch) -> Batch:
 
 
 def features_of(schema: Schema, numbers: Rows, texts: Texts | None) -> Rows:
-    """A level that the schema lacks is a missing cell."""
+    """A level that the schema lacks is a missing cell, and so is any of its codes."""
+    if schema.missing:
+        numbers = Codes.among(schema.missing).over(numbers)
     if numbers.names is None or schema.numbers is None:
         # An array may hold the features themselves, as `impute` and `sample` give them.
         if numbers.shape[1] != schema.n_features:

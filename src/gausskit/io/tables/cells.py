@@ -30,6 +30,8 @@ class NumberFormat:
 
     decimal: str = "."
     declared: bool = False
+    codes: frozenset[str] = frozenset()
+    """Further words for a missing number, in lower case."""
 
     @classmethod
     def detect(cls, cells: Iterable[str], *, semicolons: bool) -> NumberFormat:
@@ -50,7 +52,7 @@ class NumberFormat:
     def value(self, cell: str) -> float | None:
         """Return a cell's number, None if it is missing, and otherwise INVALID."""
         cell = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
-        if cell in MISSING_MARKS:
+        if cell in MISSING_MARKS or cell in self.codes:
             return None
         other = "," if self.decimal == "." else "."
         doubtful = other in cell and (self.declared or _AMBIGUOUS.fullmatch(cell))

@@ -8,10 +8,12 @@ import tempfile
 import weakref
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
 
+from gausskit.features.codes import is_number
 from gausskit.io.advice import Message, ReadError, Remedy
 from gausskit.io.columns.words import FEW_VALUES
 from gausskit.io.output import OPEN_DESCRIPTORS, discard_temporaries, temporaries
@@ -50,6 +52,8 @@ class TableFile:
             self.reader = opener(path, options)
             if options.transpose:
                 self.reader = transposed(self.reader, options)
+        words = frozenset(code.lower() for code in options.missing if not is_number(code))
+        self._number_format = replace(self.reader.number_format, codes=words)
 
     def find(self, names: Sequence[str]) -> list[int]:
         with self._named_errors():
@@ -80,7 +84,7 @@ class TableFile:
         columns = self.find(names)
         for batch in self.batches(columns, set(columns), size):
             cells = [batch.columns[column] for column in columns]
-            values = (column.to_numpy() for column in self.reader.number_format.parse(cells))
+            values = (column.to_numpy() for column in self._number_format.parse(cells))
             yield list(map(Stretch, names, cells, values, strict=True))
 
     def text(self, batch: Cells, column: int) -> pl.Series:
@@ -91,7 +95,7 @@ class TableFile:
 
     def numbers(self, batch: Cells, columns: Sequence[int], unchecked: Collection[int]) -> list[pl.Series]:
         """Return columns as finite numbers and nulls, or name the first cell that is neither."""
-        parsed = self.reader.number_format.parse([batch.columns[column] for column in columns])
+        parsed = self._number_format.parse([batch.columns[column] for column in columns])
         faults = []
         for index, values in enumerate(parsed):
             if columns[index] not in unchecked and not math.isfinite(values.sum()):  # the cheapest look
@@ -101,7 +105,7 @@ class TableFile:
             row, column = min(faults)
             place = f"{self.reader.unit} {batch.places[row]}, column {self.reader.layout.names[column]!r}"
             cell = as_text(batch.columns[column].slice(row, 1)).item()
-            complaint = self.reader.number_format.complaint(cell)
+            complaint = self._number_format.complaint(cell)
             if complaint.remedy is Remedy.CELL and batch.columns[column].n_unique() <= FEW_VALUES:
                 complaint = complaint._replace(remedy=Remedy.CELL_AMONG_FEW)
             raise ReadError(complaint.after(f"{self.name}, {place}: "))

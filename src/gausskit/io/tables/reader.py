@@ -24,6 +24,7 @@ class ReadOptions:
     number_format: NumberFormat | None = None
     skip: int = 0  # lines, or a sheet's rows, above the table
     transpose: bool = False
+    missing: Sequence[str] = ()  # codes that stand for a missing cell in a feature
     sought: Sequence[Any] = ()  # columns that were named, by which a workbook's sheet is chosen
 
 

@@ -49,6 +49,7 @@ class TableFiles:
         if not paths:
             raise ValueError("No data file was given.")
         self._files = [TableFile(os.fspath(path), options or ReadOptions()) for path in paths]
+        self.missing = tuple(options.missing if options else ())
         self._layout = self._files[0].reader.layout
         self.name = self._files[0].name
         self.names = self._layout.names

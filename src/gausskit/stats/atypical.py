@@ -1,0 +1,41 @@
+"""How typical each row is of the classes, judged so that a cluster of outliers cannot hide itself."""
+
+import numpy as np
+import scipy
+
+from gausskit.data.batch import Batch
+from gausskit.fitting.robust import Robust
+from gausskit.model.recipe import Recipe
+from gausskit.model.typicality import Typicality
+from gausskit.types import Floats
+from gausskit.validation.holding_out import LeftOut
+from gausskit.validation.unavailable import Unavailable, attempt
+
+
+def typicality_of_rows(left_out: LeftOut, rows: Batch, are_cases: bool) -> Floats:
+    """Each row's p-value in the class that suits it best: under a fit without it, or a robust one if less."""
+    typicality = Typicality.of(left_out.model)
+    measures = left_out.as_new
+    p_values = typicality.tail_areas(measures).max(axis=0)
+    if not are_cases:  # F takes every row for a case, and so expects a new one to lie far nearer than it does
+        p_values = np.maximum(p_values, _beside_the_others(typicality.strangeness(measures)))
+    robust = attempt(lambda: _under_a_robust_fit(left_out.model.recipe, rows))
+    return p_values if isinstance(robust, Unavailable) else np.fmin(p_values, robust)
+
+
+def _under_a_robust_fit(recipe: Recipe, rows: Batch) -> Floats:
+    # Heavy tails and a range that were tuned to the outliers would excuse them.
+    model = Robust(Recipe(recipe.pooling, recipe.shrinkage, diagonal=recipe.diagonal)).fit(rows).model
+    typicality = Typicality.of(model)
+    with np.errstate(all="ignore"):
+        measures = model.ellipsoids.measure_once(rows.rows.view()[:, model.screening.kept])
+        # A skewed class has many rows far from its core, so a row must also stand out among the distances.
+        among_rows = _beside_the_others(typicality.strangeness(measures))
+        return np.maximum(typicality.tail_areas(measures).max(axis=0), among_rows)
+
+
+def _beside_the_others(scores: Floats) -> Floats:
+    """Upper tail areas of normal scores, whose centre and spread come from their own quartiles."""
+    low, middle, high = np.nanquantile(np.where(np.isfinite(scores), scores, np.nan), [0.25, 0.5, 0.75])
+    spread = max((high - low) / (2 * scipy.special.ndtri(0.75)), 1)
+    return scipy.special.ndtr((middle - scores) / spread)
