@@ -19,7 +19,7 @@ from gausskit.fitting.em_loop import Stopping, iterate
 from gausskit.fitting.em_plan import Plan
 from gausskit.fitting.em_references import References
 from gausskit.fitting.em_regressions import maximise
-from gausskit.fitting.em_start import starting_moments, wide_moments
+from gausskit.fitting.em_start import smooth_moments, starting_moments, wide_moments
 from gausskit.fitting.em_step import Iterate, expectation, merge_tiers
 from gausskit.linalg.scatter import least_storage
 from gausskit.model.class_moments import ClassMoments, aligned, merge
@@ -69,6 +69,9 @@ def _solve(
     batch = incomplete.batch()
     if problem.is_wide:
         plan = problem.plan(batch)
+        if (smooth := smooth_moments(problem.summed, batch, plan, problem.classes)) is not None:
+            note = "With fewer rows than columns, missing cells were predicted from the rest of their rows."
+            return problem.finished(smooth, plan), (note,)
         note = "With fewer rows than columns, missing cells were filled with class means."
         return problem.finished(wide_moments(problem.summed, batch, plan, problem.classes), plan), (note,)
 

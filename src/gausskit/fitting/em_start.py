@@ -9,6 +9,7 @@ from gausskit.data.batch import Batch
 from gausskit.fitting.em_plan import Plan
 from gausskit.fitting.em_regressions import with_own_moments
 from gausskit.fitting.em_step import moments_of_filled
+from gausskit.linalg.completion import completed
 from gausskit.model.class_moments import ClassMoments, merge
 from gausskit.types import Labels
 
@@ -45,6 +46,23 @@ def wide_moments(
     # A value or two for each class has no spread to stretch, and must not pass for perfect separation.
     means = np.where((thin.shortfall > 0) & ~has_spread, observed.grand_means, means)
     return replace(moments, means=means, scatter=moments.scatter.stretched(factors))
+
+
+def smooth_moments(
+    parts: Sequence[ClassMoments], batch: Batch, plan: Plan, classes: Labels
+) -> ClassMoments | None:
+    """For wide rows that nearly determine each other, and so their missing cells. None for any others."""
+    if plan.thin.shortfall.any() or not all(part.scatter.is_wide and not part.had_gaps for part in parts):
+        return None
+    values = batch.rows.view()
+    missing = np.isnan(values)
+    means = plan.thin.observed.stand_ins[classes.searchsorted(batch.classes)[batch.codes]]
+    residuals = (values - means) * np.sqrt(batch.frequencies)[:, None]
+    if (rows := completed(np.vstack([residuals, *(part.scatter.values for part in parts)]))) is None:
+        return None
+    filled = np.where(missing, means + rows[: len(values)] / np.sqrt(batch.frequencies)[:, None], values)
+    costly = missing & plan.thin.has_values
+    return merge([*parts, moments_of_filled(batch, filled, costly, parts[0].scatter.storage)])
 
 
 def _filled_with_means(

@@ -5,6 +5,7 @@ are those beyond an empty stretch, which must be the longer the heavier the tail
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -81,10 +82,20 @@ def _ends(values: Floats, codes: Indices) -> Floats:
     residuals[np.isnan(residuals)] = 0
     ordered = np.sort(residuals.T, axis=1)
     n_off_centre = np.count_nonzero(ordered, axis=1)
-    below = _Side(-ordered, usual, n_off_centre).reach(-residuals, values, codes)
-    above = _Side(ordered[:, ::-1], usual, n_off_centre).reach(residuals, values, codes)
-    ends = np.array([np.fmin.reduce(medians) - below, np.fmax.reduce(medians) + above])
+    below = _Side(-ordered, usual, n_off_centre).extent(-residuals, values, codes)
+    above = _Side(ordered[:, ::-1], usual, n_off_centre).extent(residuals, values, codes)
+    # Nothing is wild that lies no farther out than tame cells do on the other side.
+    low = np.fmin.reduce(medians) - np.maximum(below.fence, above.tame)
+    high = np.fmax.reduce(medians) + np.maximum(above.fence, below.tame)
+    ends = np.array([low, high])
     return _coarse(ends, values)
+
+
+class _Extent(NamedTuple):
+    """How far out the last tame cell of each column lies, and its fence."""
+
+    tame: Floats
+    fence: Floats
 
 
 class _Side:
@@ -96,9 +107,9 @@ class _Side:
         self.distances = np.maximum(distances[:, : self.n_rows // 2 + self.n_tail + 1], usual[:, None])
         self.n_off_centre = n_off_centre
 
-    def reach(self, residuals: Floats, values: Floats, codes: Indices) -> Floats:
-        """How far out each fence lies."""
+    def extent(self, residuals: Floats, values: Floats, codes: Indices) -> _Extent:
         distances = self.distances
+        farthest = distances[:, 0].copy()
         reach = distances[:, 0] * _leap(self._heaviness(slice(None), 0), 1)
         # The nearest leap comes last, and so prevails.
         for j, last in np.argwhere(distances[:, :-1] > _LEAST_LEAP * distances[:, 1:]).tolist():
@@ -111,7 +122,8 @@ class _Side:
             are_few = is_far.mean() <= (_COMMON if wild >= _VAST_LEAP * tame else _RARE)
             if is_one_code or (are_few and not _tell_the_class(is_far, codes)):
                 reach[j] = min(tame * _leap(heaviness, 1), wild / 2)
-        return np.where(reach > 0, reach, np.inf)
+                farthest[j] = tame
+        return _Extent(farthest, np.where(reach > 0, reach, np.inf))
 
     def _heaviness(self, columns: int | slice, n_beyond: int) -> Floats:
         """Hill's (1975) estimate of the tail's exponent, from the cells that come after so many."""

@@ -10,7 +10,7 @@ from gausskit.model.covariance import CovarianceFamily
 from gausskit.model.recipe import Recipe
 from gausskit.types import Floats
 
-_NOTICEABLE = 2.0
+_NOTICEABLE = 5.0
 """In log-odds. A smaller handicap is left alone, which keeps the boundary linear and quick to score."""
 
 _MANY_CLASSES = 20

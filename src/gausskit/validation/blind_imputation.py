@@ -10,6 +10,7 @@ from gausskit.data.batch import Batch
 from gausskit.data.sample import Sample
 from gausskit.fitting.accumulate import accumulate
 from gausskit.fitting.em import expected_moments
+from gausskit.linalg.completion import completed
 from gausskit.model.observed import Observed
 from gausskit.model.recipe import Recipe
 from gausskit.model.regularisation import regularise
@@ -19,6 +20,9 @@ from gausskit.types import Floats, Mask
 
 _LEAST_LEAK = 0.01
 """Missing cells in a row, over the number of rows. Below this, the leak is lost in the sampling error."""
+
+_HIGH_LEVERAGE = 0.5
+"""Columns for each row. From here a row all but sets a direction alone, and its downdate must be exact."""
 
 _RECIPE = Recipe(shrinkage="auto")
 """Shrunk, since rows are few wherever the leak matters."""
@@ -31,7 +35,9 @@ def blindly_filled(batch: Batch, n_in_all: float) -> Batch | None:
         return None
     values = batch.rows.view()
     missing = np.isnan(values)
-    if missing[:, ~missing.all(axis=0)].sum() / n_rows < _LEAST_LEAK * n_in_all:
+    n_missing = np.count_nonzero(missing[:, ~missing.all(axis=0)])
+    least = 1 if n_features >= _HIGH_LEVERAGE * n_in_all else _LEAST_LEAK * n_in_all * n_rows
+    if n_missing < least:
         return None
     sound = _sound_columns(batch)
     # Filled, a thin column would pass for one with a tiny variance.
@@ -39,6 +45,8 @@ def blindly_filled(batch: Batch, n_in_all: float) -> Batch | None:
     expected = np.tile(Observed.of_one_class(values, np.ones(n_rows)).means, (n_rows, 1))
     if n_features < n_rows:
         _regress(Batch.unlabelled(batch.with_values(values).rows, batch.weights), expected)
+    elif np.isnan(values).any() and (residuals := completed(values - expected)) is not None:
+        expected += residuals
     return batch.with_values(np.where(missing & sound, expected, values))
 
 
