@@ -14,11 +14,12 @@ from category_cases import categories
 from command_cases import commands
 from group_cases import groups
 from harness import Machine, best_time, duration, markdown, row_of, run
+from regime_cases import regimes
 
 GROUPS = {
     name: getattr(library_cases, name)
     for name in ("core", "shapes", "small", "containers", "gaussian", "methods")
-} | {"categories": categories, "groups": groups, "blends": blends, "analysis": analysis, "commands": commands}
+} | {group.__name__: group for group in (categories, groups, blends, regimes, analysis, commands)}
 CORE_TARGETS = {" fit,": 8, " predict_proba,": 5}
 HEAD = ["Work", "gausskit", "Fastest peer", "Ratio", "Target", "Share of limit"]
 

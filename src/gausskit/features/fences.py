@@ -143,3 +143,7 @@ class _Telling(MappedRows):
         if (tame := self.features(values)) is not values:
             self.rows.found.append(self.features.in_block(values))
         return tame
+
+    def block_rows(self, cells_per_row: int) -> int:
+        """A block is read again after the look at its range, so it must stay in the cache."""
+        return self.rows.block_rows(max(cells_per_row, self.shape[1]))

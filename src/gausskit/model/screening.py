@@ -105,7 +105,7 @@ def screen_columns(
     if levels is None and not redundant and not weak:
         return _screen(moments, unbiased)
     spare = [*redundant, *weak, *(() if levels is None else np.flatnonzero(levels.spare))]
-    used = np.setdiff1d(np.arange(moments.n_features), spare)
+    used = np.delete(np.arange(moments.n_features), np.array(spare, np.intp))
     chosen = moments.select(used)
     if weak and not chosen.scatter.storage.prefers_rows(chosen.support.sum(), len(used)):
         chosen = replace(chosen, scatter=chosen.scatter.as_matrices())

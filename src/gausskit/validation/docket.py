@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from gausskit.fitting.tally import Tally
-from gausskit.linalg.scatter import Storage
+from gausskit.linalg.scatter import DiagonalScatter, Storage
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.levels import LevelPlan
 from gausskit.model.recipe import Recipe
@@ -45,6 +45,13 @@ class Docket:
         return replace(
             self, panel=panel, moments=_of_the_sample(panel, self.moments.scatter.storage, self.pilot)
         )
+
+    def without_correlations(self) -> Docket:
+        """Wherever its folds can then be made by subtracting variances alone."""
+        if self.moments.had_gaps or len(self.moments.scatter.diagonals) < len(self.moments.classes):
+            return self
+        moments = self.moments.reduced_to(DiagonalScatter)
+        return replace(self, moments=moments, pilot=Recipe(pooling=0.0, diagonal=True))
 
     def folds(self) -> Folds:
         levels = self.levels or (LevelPlan.of(self.moments) if self.moments.had_gaps else None)

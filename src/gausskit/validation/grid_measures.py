@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,8 +79,19 @@ class ByRow(GridMeasures):
         return HeldOut(family, self.values, self.codes, self.removed, guide, moving_target=True)
 
 
+class _Fold(NamedTuple):
+    """A fit without some rows, and those rows."""
+
+    screening: Screening
+    rows: NewRows
+    places: Indices
+
+
 class ByFold(GridMeasures):
-    """Each fold's moments are made, used for every setting and dropped, so that few are held at a time."""
+    """Each fold's moments are made, used for every setting and dropped, so that few are held at a time.
+
+    Those of a few chosen columns are small, and dear to make again, so they are kept.
+    """
 
     def __init__(self, folds: Folds, rows: Indices, max_features: int | None) -> None:
         self.folds = folds
@@ -88,6 +100,7 @@ class ByFold(GridMeasures):
         self.n_rows = len(rows)
         self.places = np.full(len(folds.batch.codes), -1)
         self.places[rows] = np.arange(len(rows))
+        self._kept = None if max_features is None else folds.each(self._fold)
 
     def measure(self, shapes: Sequence[Shape], shrinkages: Floats) -> list[Iterable[Measures]]:
         classes = self.folds.moments.classes
@@ -95,33 +108,43 @@ class ByFold(GridMeasures):
             (len(shapes), len(shrinkages), len(classes), self.n_rows)
         )
 
-        def of_fold(moments: ClassMoments, members: Indices) -> None:
-            members = members[self.places[members] >= 0]
-            places = self.places[members]
-            try:
-                levels = self.folds.levels_of(moments)
-                screening = screen_columns(moments, False, levels, max_features=self.max_features)
-            except ValueError:
+        def of_fold(fold: _Fold | None) -> None:
+            if fold is None:
                 return
-            self.sizes[np.ix_(classes.searchsorted(moments.classes), places)] = moments.sizes[:, None]
-            values = without_lone_levels(moments, self.folds.batch.rows.take(members))
-            rows = NewRows(screening, values[:, screening.kept])
+            screening, rows, places = fold
             dimensions[places] = rows.dimensions
             for i, shape in enumerate(shapes):
                 spectra = _spectra(screening, shape)
                 guide = _guide(screening, spectra.pooling) if len(rows.incomplete) else None
                 found = rows.measure(spectra, shrinkages, guide)
                 found = _without_other_models(found, screening, spectra, shrinkages)
-                found = among_all_classes(found, moments.classes, classes)
+                found = among_all_classes(found, screening.family.moments.classes, classes)
                 distances[i][:, :, places] = found.distances
                 log_dets[i][:, :, places] = found.log_dets
 
-        self.folds.each(of_fold)
+        if self._kept is None:
+            self.folds.each(lambda moments, members: of_fold(self._fold(moments, members)))
+        for fold in self._kept or ():
+            of_fold(fold)
         parts = _parts(len(shrinkages), len(classes) * self.n_rows)
         return [
             [Measures(distances[i, part], log_dets[i, part], dimensions) for part in parts]
             for i in range(len(shapes))
         ]
+
+    def _fold(self, moments: ClassMoments, members: Indices) -> _Fold | None:
+        """None if the other rows have no model."""
+        members = members[self.places[members] >= 0]
+        places = self.places[members]
+        try:
+            levels = self.folds.levels_of(moments)
+            screening = screen_columns(moments, False, levels, max_features=self.max_features)
+        except ValueError:
+            return None
+        present = self.folds.moments.classes.searchsorted(moments.classes)
+        self.sizes[np.ix_(present, places)] = moments.sizes[:, None]
+        values = without_lone_levels(moments, self.folds.batch.rows.take(members))
+        return _Fold(screening, NewRows(screening, values[:, screening.kept]), places)
 
 
 def _spectra(screening: Screening, shape: Shape) -> Spectra:

@@ -104,7 +104,7 @@ class Tuning(Guarding, Judging):
         if not has_many_columns(search, choice):
             return search, choice
         docket = docket.in_folds()
-        if (count := promising_count(search, docket.folds())) is None:
+        if (count := promising_count(search, docket.without_correlations().folds())) is None:
             return search, choice
         narrow = Search(docket, self.scope._replace(max_features=count.n_kept))
         better = if_better(search, choice, narrow, choose(narrow, self.recipe, final), count)
