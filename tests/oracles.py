@@ -127,3 +127,20 @@ def subjects(n=40, trials=25, d=30, gap=2.0, noise=0.5, seed=0):
     rng, who = np.random.default_rng(seed), np.arange(n).repeat(trials)
     centres = rng.normal(size=(n, d)) + gap / d**0.5 * (np.arange(n) % 2)[:, None]
     return centres[who] + noise * rng.normal(size=(len(who), d)), who % 2, who
+
+
+def apart(n, d=5, seed=0, useful=3, shift=1.5):
+    """Two classes around 10 that differ in their first columns. By default the least error is 0.097."""
+    y = np.arange(n) % 2
+    X = 10 + np.random.default_rng(seed).standard_normal((n, d))
+    X[:, :useful] += shift * y[:, None]
+    return X, y
+
+
+def spectra(n, d=200, seed=0, height=0.02):
+    """Three classes, each with a faint band under broad interference. The least error is about 0."""
+    rng = np.random.default_rng(seed)
+    axis, y = np.linspace(0, 1, d), np.arange(n) % 3
+    broad = np.exp(-(((axis - np.linspace(0, 1, 10)[:, None]) / 0.2) ** 2))
+    faint = np.exp(-(((axis - np.array([[0.2], [0.45], [0.7]])) / 0.04) ** 2))
+    return rng.standard_normal((n, 10)) @ broad + height * faint[y] + 0.002 * rng.standard_normal((n, d)), y

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import blobs, chessboard, close, with_gaps
+from oracles import apart, blobs, chessboard, close, spectra, with_gaps
 from scipy.linalg import null_space
 from scipy.stats import binomtest, ortho_group
 from sklearn.datasets import load_iris
@@ -148,6 +148,30 @@ def test_version_1_wide():
     X, y = np.sin(np.arange(1200.0) ** 2).reshape(8, 150), list("abababab")
     model = gk.load(FIXTURES / "v1-wide.gk").partial_fit(X[6:], y[6:])
     close(model.predict_log_proba(X / 9), gk.QDA(shrinkage=0.5).fit(X, y).predict_log_proba(X / 9))
+
+
+def test_version_1_keeps_the_shrinkage_that_few_rows_forced():
+    """`LDA` on `spectra(24, 40, height=0.2)`, and what it gave when saved."""
+    model = gk.load(FIXTURES / "v1-scarce.gk")
+    close(model.shrinkage_, 0.1875758926)
+    close(
+        model.predict_proba(spectra(24, 40, height=0.2)[0][:1]), [[0.8198572532, 0.0828492912, 0.0972934556]]
+    )
+
+
+def test_version_2_with_wild_cells_and_few_columns():
+    model = gk.load(FIXTURES / "v2-wild.gk")
+    X, _ = apart(80, 24, shift=2)
+    X[0, 0] = -9999
+    with pytest.warns(gk.RegularizedWarning, match="-9999 in column 0"):
+        close(model.predict_proba(X[:2])[:, 0], [0.9835876364, 0.0009932969])
+    assert model.selected_ == [0, 2, 1, 10, 14] and "-9999 in column 0" in model.notes_[0]
+
+
+def test_version_2_robust():
+    model = gk.load(FIXTURES / "v2-robust.gk")
+    close(model.predict_proba(apart(60, 3)[0][:1]), [[0.9126594773, 0.0873405227]])
+    assert model.robust and model.outliers_.tolist() == [4]
 
 
 def test_version_1_has_no_notes_or_classes_of_version_2():

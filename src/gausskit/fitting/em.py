@@ -69,7 +69,7 @@ def _solve(
     batch = incomplete.batch()
     if problem.is_wide:
         plan = problem.plan(batch)
-        if (smooth := smooth_moments(problem.summed, batch, plan, problem.classes)) is not None:
+        if (smooth := smooth_moments(problem.summed, batch, plan)) is not None:
             note = "With fewer rows than columns, missing cells were predicted from the rest of their rows."
             return problem.finished(smooth, plan), (note,)
         note = "With fewer rows than columns, missing cells were filled with class means."

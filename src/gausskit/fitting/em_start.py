@@ -48,20 +48,16 @@ def wide_moments(
     return replace(moments, means=means, scatter=moments.scatter.stretched(factors))
 
 
-def smooth_moments(
-    parts: Sequence[ClassMoments], batch: Batch, plan: Plan, classes: Labels
-) -> ClassMoments | None:
+def smooth_moments(parts: Sequence[ClassMoments], batch: Batch, plan: Plan) -> ClassMoments | None:
     """For wide rows that nearly determine each other, and so their missing cells. None for any others."""
     if plan.thin.shortfall.any() or not all(part.scatter.is_wide and not part.had_gaps for part in parts):
         return None
     values = batch.rows.view()
-    missing = np.isnan(values)
-    means = plan.thin.observed.stand_ins[classes.searchsorted(batch.classes)[batch.codes]]
-    residuals = (values - means) * np.sqrt(batch.frequencies)[:, None]
-    if (rows := completed(np.vstack([residuals, *(part.scatter.values for part in parts)]))) is None:
+    points = np.vstack([values, *(part.means for part in parts)])
+    if (predicted := completed(points, [part.scatter.values for part in parts])) is None:
         return None
-    filled = np.where(missing, means + rows[: len(values)] / np.sqrt(batch.frequencies)[:, None], values)
-    costly = missing & plan.thin.has_values
+    filled = predicted[: len(values)]
+    costly = np.isnan(values) & plan.thin.has_values
     return merge([*parts, moments_of_filled(batch, filled, costly, parts[0].scatter.storage)])
 
 

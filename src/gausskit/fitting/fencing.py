@@ -110,7 +110,7 @@ class _Side:
     def extent(self, residuals: Floats, values: Floats, codes: Indices) -> _Extent:
         distances = self.distances
         farthest = distances[:, 0].copy()
-        reach = distances[:, 0] * _leap(self._heaviness(slice(None), 0), 1)
+        reach = distances[:, 0] * self._room(self._heaviness(slice(None), 0))
         # The nearest leap comes last, and so prevails.
         for j, last in np.argwhere(distances[:, :-1] > _LEAST_LEAP * distances[:, 1:]).tolist():
             wild, tame = distances[j, last : last + 2]
@@ -121,9 +121,18 @@ class _Side:
             is_one_code = np.ptp(values[is_far, j]) == 0
             are_few = is_far.mean() <= (_COMMON if wild >= _VAST_LEAP * tame else _RARE)
             if is_one_code or (are_few and not _tell_the_class(is_far, codes)):
-                reach[j] = min(tame * _leap(heaviness, 1), wild / 2)
+                reach[j] = min(tame * self._room(heaviness), wild / 2)
                 farthest[j] = tame
         return _Extent(farthest, np.where(reach > 0, reach, np.inf))
+
+    def _room(self, heaviness: Floats) -> Floats:
+        """How many times as far out as the last tame cell a new one may lie.
+
+        A tail of few cells often seems heavier than it is. Even a Cauchy one passes N times its last cell in
+        only one new row of N^2.
+        """
+        most = np.where(np.isfinite(heaviness), max(self.n_rows, _LEAST_LEAP), np.inf)
+        return np.minimum(_leap(heaviness, 1), most)
 
     def _heaviness(self, columns: int | slice, n_beyond: int) -> Floats:
         """Hill's (1975) estimate of the tail's exponent, from the cells that come after so many."""

@@ -36,7 +36,7 @@ def least_error_shrinkage(family: CovarianceFamily, target: Target, usual: float
     sizes = family.moments.sizes
     if len(sizes) == 1:
         return usual
-    held_out = _HeldOutError(family, target)
+    held_out = HeldOutError(family, target)
     errors = [held_out.at(amount) for amount in _AMOUNTS]
     least = min(errors)
     one_row = 1 / sizes.sum()
@@ -44,7 +44,7 @@ def least_error_shrinkage(family: CovarianceFamily, target: Target, usual: float
     return usual if held_out.at(usual) <= least + by_chance else float(_AMOUNTS[errors.index(least)])
 
 
-class _HeldOutError:
+class HeldOutError:
     def __init__(self, family: CovarianceFamily, target: Target) -> None:
         moments = family.moments
         spectra = Spectra(family, np.ones(1), target)

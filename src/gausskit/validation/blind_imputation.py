@@ -45,8 +45,8 @@ def blindly_filled(batch: Batch, n_in_all: float) -> Batch | None:
     expected = np.tile(Observed.of_one_class(values, np.ones(n_rows)).means, (n_rows, 1))
     if n_features < n_rows:
         _regress(Batch.unlabelled(batch.with_values(values).rows, batch.weights), expected)
-    elif np.isnan(values).any() and (residuals := completed(values - expected)) is not None:
-        expected += residuals
+    elif np.isnan(values).any() and (predicted := completed(values)) is not None:
+        expected = predicted
     return batch.with_values(np.where(missing & sound, expected, values))
 
 
