@@ -117,6 +117,23 @@ def curved(rng: Any, n: int, noise_columns: int) -> Data:
     return Data(*draw(n), {}, *draw(NEW_CASES))
 
 
+def genes(rng: Any, n: int, d: int, shift: float) -> Data:
+    """Ten of the columns are of use."""
+
+    def draw(count: int) -> tuple[Any, Any]:
+        X, y = gaussian(rng, count, d, gap=0)
+        X[:, :10] += shift * y[:, None]
+        return X, y
+
+    return Data(*draw(n), {}, *draw(NEW_CASES))
+
+
+def with_codes(rng: Any, kind: Callable[[Any], Data]) -> Data:
+    """One training cell in five hundred is -9999."""
+    data = kind(rng)
+    return data._replace(X=np.where(rng.random(data.X.shape) < 0.002, -9999, data.X))
+
+
 def skewed(rng: Any, kind: Callable[[Any], Data]) -> Data:
     data = kind(rng)
     return Data(np.exp(data.X), data.y, data.options, np.exp(data.new_X), data.new_y)
@@ -145,6 +162,9 @@ KINDS: dict[str, Callable[[Any], Data]] = {
     "A curved boundary, 600 x 15": partial(curved, n=600, noise_columns=12),
     "Skewed pure noise, 80 x 10": partial(skewed, kind=partial(independent, n=80, d=10, gap=0)),
     "40 skewed subjects, as groups": partial(skewed, kind=partial(subjects, n=40, trials=10, d=8, gap=2)),
+    "10 useful columns, 100 x 3,000": partial(genes, n=100, d=3000, shift=1.1),
+    "10 faint columns, 100 x 1,000": partial(genes, n=100, d=1000, shift=0.6),
+    "Pure noise with -9999s, 60 x 200": partial(with_codes, kind=partial(independent, n=60, d=200, gap=0)),
 }
 
 
