@@ -149,6 +149,8 @@ def test_what_it_cannot_do_is_refused(cli):
             learner.partial_fit(X, y)
     with pytest.raises(ValueError, match="5 columns of numbers needs 14 rows"):
         gk.LDA(robust=True).fit(X[:13], y[:13])
+    with pytest.raises(ValueError, match="at most 1,000 columns"):
+        gk.Gaussian.fit(np.ones((5, 1001)), robust=True)
     with pytest.raises(ValueError, match="robust must be True or False"):
         gk.LDA(robust="yes").fit(X, y)
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("data.csv", index=False)

@@ -15,6 +15,7 @@ import gausskit as gk
 
 pytestmark = pytest.mark.filterwarnings("ignore::gausskit.RegularizedWarning")
 ESTIMATORS = [
+    gk.GDA(max_features=2, predictive=True),
     gk.GDA(pooling=0.5),
     gk.LDA(),
     gk.QDA(),

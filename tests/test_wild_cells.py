@@ -43,6 +43,13 @@ def test_a_code_may_fill_much_of_a_column():
     close(tuned().fit(X, y).means_, tuned().fit(gaps, y).means_)
 
 
+@quiet
+def test_a_common_code_among_coarse_scores():
+    X, y = apart(400)
+    scores = np.where(np.arange(400) % 7, np.arange(400) % 5 + 1, 99)
+    assert tuned().fit(np.column_stack([X, scores]), y).notes_ == [f"{NAMED}99 in column 5."]
+
+
 def test_the_values_are_named():
     X, y = apart(300)
     X[:4, 0], X[5, 2], X[6:9, 4] = -9999, -9999, [1012, 980, 1105]
@@ -76,8 +83,9 @@ def test_a_clean_model_guards_its_queries_but_still_finds_them_strange():
         lambda rng, n: rng.negative_binomial(0.1, 0.1, n),
         lambda rng, n: rng.random(n) < 0.01,
         lambda rng, n: rng.normal(size=n) + 60 * (rng.random(n) < 0.2),
+        lambda rng, n: rng.choice([0.1, 1, 10, 100], n),
     ],
-    ids=["lognormal", "cauchy", "mostly zero", "counts", "rare flag", "two populations"],
+    ids=["lognormal", "cauchy", "mostly zero", "counts", "rare flag", "two populations", "doses"],
 )
 def test_a_long_tail_is_not_wild(draw):
     X, y = apart(600)

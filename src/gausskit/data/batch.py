@@ -13,7 +13,7 @@ from gausskit.data.rows import ArrayRows, Rows
 from gausskit.data.schema import Schema
 from gausskit.data.source import Change, Merge, Source, Summarise
 from gausskit.data.texts import Texts
-from gausskit.types import Floats, Indices, Labels, Names
+from gausskit.types import Floats, Indices, Labels, Mask, Names
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,10 @@ class Batch(Source):
             unfilled=self.unfilled,
             label_order=self.label_order,
         )
+
+    def without(self, rows: Mask) -> Batch:
+        """With no weight in these rows, which leaves the others in their places."""
+        return replace(self, weights=self.frequencies * ~rows)
 
     def with_rows(self, rows: Rows) -> Batch:
         """The same labels, weights and groups, for other rows."""

@@ -73,7 +73,7 @@ class Iterate:
         scatter = self.moments.scatter
         varying = np.flatnonzero(scatter.diagonals.any(axis=0))
         columns = np.setdiff1d(varying, [*self.free, *self.screening.constant])
-        if len(columns) == 0 or not scatter.storage.is_square:
+        if len(columns) == 0 or self.screening.scarce or not scatter.storage.is_square:
             return columns[:0], np.zeros((len(self.free), 0))
         return columns, scatter.regression(self.free, columns)
 

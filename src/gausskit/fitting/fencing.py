@@ -35,6 +35,10 @@ _COMMON = 0.1
 _VAST_LEAP = 100
 """Far cells that are not all one code must be rare or, after a vast leap, not common. Else they are real."""
 
+_FEW_VALUES = 20
+_BEYOND_A_SERIES = 30
+"""In a column of few values a common one may be the last of a series, such as doses of 1, 10 and 100."""
+
 _TELLING = 1e-3
 """Far cells that crowd into one class, with less than this chance, are evidence of that class."""
 
@@ -115,12 +119,8 @@ class _Side:
         for j, last in np.argwhere(distances[:, :-1] > _LEAST_LEAP * distances[:, 1:]).tolist():
             wild, tame = distances[j, last : last + 2]
             heaviness = self._heaviness(j, last + 1)
-            is_far = residuals[:, j] >= wild
-            if wild <= tame * _leap(heaviness, last + 1):
-                continue
-            is_one_code = np.ptp(values[is_far, j]) == 0
-            are_few = is_far.mean() <= (_COMMON if wild >= _VAST_LEAP * tame else _RARE)
-            if is_one_code or (are_few and not _tell_the_class(is_far, codes)):
+            is_leap = wild > tame * _leap(heaviness, last + 1)
+            if is_leap and _are_slips(values[:, j], residuals[:, j] >= wild, wild / tame, codes):
                 reach[j] = min(tame * self._room(heaviness), wild / 2)
                 farthest[j] = tame
         return _Extent(farthest, np.where(reach > 0, reach, np.inf))
@@ -144,6 +144,16 @@ class _Side:
 def _leap(heaviness: Floats, n_beyond: int) -> Floats:
     """The least ratio that such a tail would not leave before its last so many cells."""
     return np.clip(np.exp(_SURPRISE * heaviness / n_beyond), _LEAST_LEAP, _MOST_LEAP)
+
+
+def _are_slips(column: Floats, is_far: Mask, leap: float, codes: Indices) -> bool:
+    """Whether the cells beyond a leap are mistakes or a code, and not a part of the population."""
+    share = float(is_far.mean())
+    if np.ptp(column[is_far]) > 0:
+        return share <= (_COMMON if leap >= _VAST_LEAP else _RARE) and not _tell_the_class(is_far, codes)
+    if share <= _RARE or len(np.unique(column)) > _FEW_VALUES:
+        return True
+    return leap >= (_MOST_LEAP if _tell_the_class(is_far, codes) else _BEYOND_A_SERIES)
 
 
 def _tell_the_class(is_far: Mask, codes: Indices) -> bool:

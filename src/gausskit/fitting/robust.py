@@ -10,13 +10,17 @@ import numpy as np
 from gausskit.data.batch import Batch
 from gausskit.data.categories import is_indicator
 from gausskit.data.source import Source
+from gausskit.fitting.core import ROWS_PER_COLUMN
 from gausskit.fitting.method import Method
-from gausskit.fitting.sieve import Sieve, without
+from gausskit.fitting.sieve import Sieve
 from gausskit.fitting.tally import Tally, merge_tallies
 from gausskit.fitting.training import training_rows
 from gausskit.linalg.scatter import Storage
 from gausskit.model.fitted import Fitted
 from gausskit.model.outliers import Outliers
+
+_MOST_NUMBERS = 1000
+"""The rows that must be held grow with the square of this, and the search with its cube."""
 
 NEEDS_EVERY_ROW = (
     "A robust fit needs all its rows at once, to know which are outliers, so it cannot take more. "
@@ -34,7 +38,15 @@ class Robust(Method):
     """The sieve is learnt from a bounded sample. A second pass then sums all the rows that it keeps."""
 
     def sampled_rows(self, n_features: int) -> int:
-        return max(training_rows(n_features), Sieve.rows_wanted(n_features))
+        return max(training_rows(n_features), ROWS_PER_COLUMN * min(n_features, _MOST_NUMBERS))
+
+    def tally(self, batch: Batch, storage: Storage, rows_before: int) -> Tally:
+        n_numbers = np.count_nonzero(~is_indicator(batch.rows.names, batch.rows.shape[1]))
+        if n_numbers > _MOST_NUMBERS:
+            raise ValueError(
+                f"A robust fit takes at most {_MOST_NUMBERS:,} columns of numbers, not {n_numbers:,}."
+            )
+        return super().tally(batch, storage, rows_before)
 
     def conclude(self, tally: Tally, source: Source | None, final: bool = True) -> Fitted:
         assert source is not None
@@ -67,7 +79,7 @@ class Robust(Method):
 def _sift(sieve: Sieve, storage: Storage, batch: Batch) -> tuple[Tally, Outliers]:
     is_out = sieve.outliers(batch)
     outliers = Outliers.at(batch.rows.first_row + np.flatnonzero(is_out))
-    return Tally.of(without(batch, is_out), storage), outliers
+    return Tally.of(batch.without(is_out), storage), outliers
 
 
 def _merged(parts: Sequence[tuple[Tally, Outliers]]) -> tuple[Tally, Outliers]:

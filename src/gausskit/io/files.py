@@ -202,8 +202,8 @@ class FileSource(Stream):
 
 
 def _with_labels(batch: Batch, labels: pl.Series) -> Batch:
-    if labels.null_count():  # no weight is no row, and leaves the others in their places
-        batch = replace(batch, weights=batch.frequencies * labels.is_not_null().to_numpy())
+    if labels.null_count():
+        batch = batch.without(labels.is_null().to_numpy())
         labels = labels.fill_null(labels.drop_nulls()[0])
     classes, codes = as_labels(labels)
     return replace(batch, classes=classes, codes=codes)

@@ -130,7 +130,7 @@ class Typicality:
     def from_rivals(self, measures: Measures) -> Floats:
         """The mean relative distance from the classes that come next after the nearest."""
         closest = np.partition(self._relative(measures), N_RIVALS, axis=0)[: N_RIVALS + 1]
-        return np.sort(closest, axis=0)[1:].mean(axis=0)
+        return np.maximum(np.sort(closest, axis=0)[1:].mean(axis=0), _NEGLIGIBLE)
 
     def _relative(self, measures: Measures) -> Floats:
         """Squared distances over their expected size."""

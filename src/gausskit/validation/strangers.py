@@ -32,7 +32,7 @@ def _rival_level(typicality: Typicality, measures: Measures, codes: Indices, wei
     if len(measures.distances) < _LEAST_CLASSES:
         return None
     rivals = typicality.from_rivals(measures)
-    if not (usable := (weights > 0) & np.isfinite(rivals) & (rivals > 0)).any():
+    if not (usable := (weights > 0) & np.isfinite(rivals)).any():
         return None
     level = float(np.median(rivals[usable]))
     is_own = codes == np.arange(len(measures.distances))[:, None]
