@@ -179,8 +179,9 @@ def test_a_declared_code_is_missing_for_any_model_and_is_remembered(cli):
     close(gk.load("m.gk").means_, expected.means_, 1e-6)
 
 
-def test_a_code_that_single_precision_has_rounded(cli):
+@pytest.mark.parametrize("code", ["-999.9", "-999,9"])
+def test_a_code_that_single_precision_has_rounded(cli, code):
     X, gaps, y = spoilt(100, spoil=lambda x: 0 * x - 999.9)
     pd.DataFrame(X.astype("float32")).add_prefix("x").assign(y=y).to_parquet("data.parquet")
-    cli("fit data.parquet --target y --model naive --missing -999.9 -o m.gk")
+    cli(f"fit data.parquet --target y --model naive --missing {code} -o m.gk")
     close(gk.load("m.gk").means_, gk.NaiveBayes().fit(gaps, y).means_, 1e-5)

@@ -9,12 +9,12 @@ from gausskit.features.feature_map import IDENTITY, FeatureMap
 from gausskit.types import Floats
 
 
-def is_number(code: str) -> bool:
+def as_number(code: str) -> float | None:
+    """With either decimal mark. None for a word."""
     try:
-        float(code)
+        return float(code.replace(",", "."))
     except ValueError:
-        return False
-    return True
+        return None
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Codes(FeatureMap):
     @classmethod
     def among(cls, spellings: Sequence[str]) -> FeatureMap:
         """The map for those of the codes that are numbers, also as single precision would store them."""
-        numbers = np.array([float(spelling) for spelling in spellings if is_number(spelling)])
+        numbers = np.array([number for number in map(as_number, spellings) if number is not None])
         with np.errstate(over="ignore"):
             both = np.union1d(numbers, numbers.astype(np.float32))
         return cls(tuple(both.tolist())) if len(both) else IDENTITY

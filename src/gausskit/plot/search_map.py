@@ -13,6 +13,9 @@ from gausskit.types import Floats
 _COLOUR_POWER = 0.4
 """Under 1, so that most of the colours go to the losses near the best."""
 
+_MOST_LEVEL_LABELS = 11
+"""Shrinkages. More, as spectra have, would run into each other."""
+
 
 def tuning(model: Any, ax: Axes | None = None) -> Axes:
     """An `AutoGDA`'s held-out log-loss over pooling and shrinkage, with its choice marked.
@@ -38,7 +41,8 @@ def tuning(model: Any, ax: Axes | None = None) -> Axes:
     x = np.interp(float(recipe.shrinkage), shrinkages, across)
     y = np.interp(recipe.pooling, poolings, up)
     ax.scatter(x, y, marker="*", s=220, color="white", edgecolors=style.INK)
-    ax.set_xticks(across, [f"{value:g}" for value in shrinkages], fontsize="small")
+    rotation = 90 * (len(shrinkages) > _MOST_LEVEL_LABELS)
+    ax.set_xticks(across, [f"{value:g}" for value in shrinkages], fontsize="small", rotation=rotation)
     ax.set_yticks(up, [f"{value:g}" for value in poolings], fontsize="small")
     ax.set(xlabel=f"shrinkage (towards the {recipe.target} target)", ylabel="pooling (0 is QDA, 1 is LDA)")
     return ax

@@ -13,7 +13,7 @@ from itertools import islice
 
 import polars as pl
 
-from gausskit.features.codes import is_number
+from gausskit.features.codes import as_number
 from gausskit.io.advice import Message, ReadError, Remedy
 from gausskit.io.columns.words import FEW_VALUES
 from gausskit.io.output import OPEN_DESCRIPTORS, discard_temporaries, temporaries
@@ -52,7 +52,7 @@ class TableFile:
             self.reader = opener(path, options)
             if options.transpose:
                 self.reader = transposed(self.reader, options)
-        words = frozenset(code.lower() for code in options.missing if not is_number(code))
+        words = frozenset(code.lower() for code in options.missing if as_number(code) is None)
         self._number_format = replace(self.reader.number_format, codes=words)
 
     def find(self, names: Sequence[str]) -> list[int]:
