@@ -197,7 +197,7 @@ class Analysis:
                 return np.ones(len(self.sample.codes))
             left_out = by_numbers
             rows = numbers_alone(rows)
-        return typicality_of_rows(left_out, rows, are_cases=self.basis.unit == "row")
+        return typicality_of_rows(left_out, rows, self.models.panel)
 
     def _left_out_by_numbers(self) -> LeftOut:
         panel = self.models.panel.alone(numbers_alone(self.sample.kept).rows)

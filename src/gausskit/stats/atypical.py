@@ -4,21 +4,25 @@ import numpy as np
 import scipy
 
 from gausskit.data.batch import Batch
+from gausskit.fitting.core import ROWS_PER_COLUMN
 from gausskit.fitting.robust import Robust
 from gausskit.model.recipe import Recipe
 from gausskit.model.typicality import Typicality
 from gausskit.types import Floats
 from gausskit.validation.holding_out import LeftOut
+from gausskit.validation.panel import Panel
 from gausskit.validation.unavailable import Unavailable, attempt
 
 
-def typicality_of_rows(left_out: LeftOut, rows: Batch, are_cases: bool) -> Floats:
+def typicality_of_rows(left_out: LeftOut, rows: Batch, panel: Panel) -> Floats:
     """Each row's p-value in the class that suits it best: under a fit without it, or a robust one if less."""
     typicality = Typicality.of(left_out.model)
     measures = left_out.as_new
     p_values = typicality.tail_areas(measures).max(axis=0)
-    if not are_cases:  # F takes every row for a case, and so expects a new one to lie far nearer than it does
+    if panel.basis.unit != "row":  # F takes every row for a case, so expects a new one to lie far too near
         p_values = np.maximum(p_values, _beside_the_others(typicality.strangeness(measures)))
+    if not panel.cases.are_rows and panel.cases.count < ROWS_PER_COLUMN * (rows.rows.shape[1] + 1):
+        return p_values  # a fit to half of so few cases would make outliers of some of the others
     robust = attempt(lambda: _under_a_robust_fit(left_out.model.recipe, rows))
     return p_values if isinstance(robust, Unavailable) else np.fmin(p_values, robust)
 
