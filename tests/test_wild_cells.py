@@ -159,6 +159,12 @@ def test_the_commands(cli):
     assert "Use the tuned model" in said and "-9999 in columns" in said and "--missing" in said
 
 
+def test_the_report_lists_their_rows_even_without_a_robust_fit():
+    X, y = apart(60, 200, shift=2.5)
+    X[[4, 9], [0, 150]] = -9999
+    assert "lists 2 rows far from every class" in repr(gk.report(X, y))
+
+
 def test_a_declared_code_is_missing_for_any_model_and_is_remembered(cli):
     X, gaps, y = spoilt(300, spoil=lambda x: 0 * x)
     sites = np.resize(["n", "s", "0", "s", "n"], 300)

@@ -14,6 +14,7 @@ from gausskit.data.sample import Sample, merge_samples, sample_capacity
 from gausskit.data.schema import Schema
 from gausskit.data.source import Source
 from gausskit.data.spelling import typing_of
+from gausskit.features.feature_map import IDENTITY
 from gausskit.features.indicators import numbers_alone
 from gausskit.fitting.method import Method
 from gausskit.linalg.medians import class_medians, usual_distances
@@ -191,13 +192,15 @@ class Analysis:
     def typicality(self) -> Floats:
         """Each row's p-value in the class that suits it best, when left out of the recommended model."""
         left_out = self.models.recommended.left_out
+        features = self.models.recommended.fitted.features
         rows = self.sample.kept
         if self.schema.categories:  # a rare level lies many standard deviations out, yet is no slip
             if isinstance(by_numbers := attempt(self._left_out_by_numbers), Unavailable):
                 return np.ones(len(self.sample.codes))
             left_out = by_numbers
+            features = IDENTITY
             rows = numbers_alone(rows)
-        return typicality_of_rows(left_out, rows, self.models.panel)
+        return typicality_of_rows(left_out, features, rows, self.models.panel)
 
     def _left_out_by_numbers(self) -> LeftOut:
         panel = self.models.panel.alone(numbers_alone(self.sample.kept).rows)

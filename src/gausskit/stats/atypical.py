@@ -1,11 +1,16 @@
 """How typical each row is of the classes, judged so that a cluster of outliers cannot hide itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy
 
 from gausskit.data.batch import Batch
+from gausskit.data.rows import ArrayRows
+from gausskit.features.feature_map import FeatureMap
 from gausskit.fitting.core import ROWS_PER_COLUMN
 from gausskit.fitting.robust import Robust
+from gausskit.model.discriminant import Discriminant
 from gausskit.model.recipe import Recipe
 from gausskit.model.typicality import Typicality
 from gausskit.types import Floats
@@ -14,17 +19,29 @@ from gausskit.validation.panel import Panel
 from gausskit.validation.unavailable import Unavailable, attempt
 
 
-def typicality_of_rows(left_out: LeftOut, rows: Batch, panel: Panel) -> Floats:
+def typicality_of_rows(left_out: LeftOut, features: FeatureMap, rows: Batch, panel: Panel) -> Floats:
     """Each row's p-value in the class that suits it best: under a fit without it, or a robust one if less."""
     typicality = Typicality.of(left_out.model)
     measures = left_out.as_new
     p_values = typicality.tail_areas(measures).max(axis=0)
     if panel.basis.unit != "row":  # F takes every row for a case, so expects a new one to lie far too near
         p_values = np.maximum(p_values, _beside_the_others(typicality.strangeness(measures)))
+    p_values = np.fmin(p_values, _with_wild_cells(left_out.model, features, rows))
     if not panel.cases.are_rows and panel.cases.count < ROWS_PER_COLUMN * (rows.rows.shape[1] + 1):
         return p_values  # a fit to half of so few cases would make outliers of some of the others
     robust = attempt(lambda: _under_a_robust_fit(left_out.model.recipe, rows))
     return p_values if isinstance(robust, Unavailable) else np.fmin(p_values, robust)
+
+
+def _with_wild_cells(model: Discriminant, features: FeatureMap, rows: Batch) -> Floats:
+    """For the rows that were judged without some of their cells, and otherwise NaN."""
+    values = rows.rows.view()
+    p_values = np.full(len(values), np.nan)
+    had_some = (np.isnan(features(values)) & ~np.isnan(values)).any(axis=1)
+    if had_some.any():
+        gaussian = replace(model, recipe=replace(model.recipe, tails=None)).with_every_column()
+        p_values[had_some] = Typicality.of(gaussian).p_values(ArrayRows(values[had_some]))
+    return p_values
 
 
 def _under_a_robust_fit(recipe: Recipe, rows: Batch) -> Floats:
