@@ -142,6 +142,11 @@ def is_indicator(names: Names, n_features: int) -> Mask:
     return found
 
 
+def number_positions(names: Names, n_features: int) -> Indices:
+    """The features that are measurements, and not levels."""
+    return np.flatnonzero(~is_indicator(names, n_features))
+
+
 class Variables(NamedTuple):
     """The user's columns behind some features, in order."""
 

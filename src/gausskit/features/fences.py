@@ -72,8 +72,8 @@ class Fences(FeatureMap):
         high = np.where(lineage.is_same, self.high[lineage.sources], np.inf)
         return Fences(low, high, names, self.found.following(lineage))
 
-    def having_found(self, *cells: WildCells) -> Fences:
-        return replace(self, found=WildCells.total([self.found, *cells]))
+    def having_found(self, cells: WildCells) -> Fences:
+        return replace(self, found=WildCells.total([self.found, cells]))
 
     @classmethod
     def around(cls, parts: Sequence[Fences], names: Names) -> Fences:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.data.categories import indicator_groups, is_indicator
+from gausskit.data.categories import indicator_groups, number_positions
 from gausskit.data.rows import Rows
 from gausskit.types import Floats, Indices
 
@@ -70,4 +70,4 @@ def _without_categories(batch: Batch) -> Batch:
         return batch.with_rows(rows.numbers)
     if not indicator_groups(rows.names):
         return batch
-    return batch.with_rows(rows.select(np.flatnonzero(~is_indicator(rows.names, rows.shape[1]))))
+    return batch.with_rows(rows.select(number_positions(rows.names, rows.shape[1])))

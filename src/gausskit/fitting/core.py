@@ -20,7 +20,7 @@ from gausskit.model.ellipsoids import Ellipsoids
 from gausskit.types import Floats, Indices
 
 _KEPT_SHARE = 0.99
-"""Of clean Gaussian rows. The customary 0.975 sets aside more good rows, and hardly any more bad ones."""
+"""Of clean Gaussian rows. The customary 0.975 would list one good row in forty as an outlier."""
 
 ROWS_PER_COLUMN = 8
 """Enough to show a shape. One from fewer would make many good rows look bad."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.data.categories import is_indicator
+from gausskit.data.categories import number_positions
 from gausskit.features.fences import Fences
 from gausskit.features.wild_cells import WildCells
 from gausskit.linalg.blocks import BLOCK_CELLS, TINY, slices
@@ -52,7 +52,7 @@ _DIGITS = 2
 def fences_for(batch: Batch) -> Fences:
     """The rows must be distinct, as copies of one far cell would pass for several."""
     n_features = batch.rows.shape[1]
-    numbers = np.flatnonzero(~is_indicator(batch.rows.names, n_features))
+    numbers = number_positions(batch.rows.names, n_features)
     ends = np.tile([[-np.inf], [np.inf]], n_features)
     if len(numbers) and len(batch.codes):
         values = batch.rows.view()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.data.categories import is_indicator
+from gausskit.data.categories import is_indicator, number_positions
 from gausskit.data.source import Source
 from gausskit.fitting.core import ROWS_PER_COLUMN
 from gausskit.fitting.method import Method
@@ -41,7 +41,7 @@ class Robust(Method):
         return max(training_rows(n_features), ROWS_PER_COLUMN * min(n_features, _MOST_NUMBERS))
 
     def tally(self, batch: Batch, storage: Storage, rows_before: int) -> Tally:
-        n_numbers = np.count_nonzero(~is_indicator(batch.rows.names, batch.rows.shape[1]))
+        n_numbers = len(number_positions(batch.rows.names, batch.rows.shape[1]))
         if n_numbers > _MOST_NUMBERS:
             raise ValueError(
                 f"A robust fit takes at most {_MOST_NUMBERS:,} columns of numbers, not {n_numbers:,}."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.data.categories import is_indicator
+from gausskit.data.categories import number_positions
 from gausskit.features.indicators import OnlyCategories
 from gausskit.fitting.core import ROWS_PER_COLUMN, Core, core_of
 from gausskit.linalg.blocks import slices
@@ -38,7 +38,7 @@ class Sieve:
     @classmethod
     def of(cls, batch: Batch) -> Sieve:
         """From rows that all have weight, and of which every class has some."""
-        numbers = np.flatnonzero(~is_indicator(batch.rows.names, batch.rows.shape[1]))
+        numbers = number_positions(batch.rows.names, batch.rows.shape[1])
         if len(numbers) == 0:
             raise OnlyCategories
         values = batch.rows.view()
@@ -59,12 +59,13 @@ class Sieve:
 
     def outliers(self, batch: Batch) -> Mask:
         found = np.zeros(len(batch.codes), bool)
-        codes = np.where(batch.frequencies > 0, batch.codes_among(self.classes), -1)
-        for k in np.unique(codes[codes >= 0]).tolist():
-            core, place = self.standards[k]
-            if core is None:
+        weighted = np.flatnonzero(batch.frequencies)
+        codes = batch.codes_among(self.classes)[weighted]
+        ends = np.bincount(codes, minlength=len(self.classes)).cumsum()
+        by_class = np.split(weighted[codes.argsort(kind="stable")], ends[:-1])
+        for (core, place), members in zip(self.standards, by_class, strict=True):
+            if core is None or len(members) == 0:
                 continue
-            members = np.flatnonzero(codes == k)
             for span in slices(len(members), batch.rows.block_rows(batch.rows.shape[1])):
                 rows = members[span]
                 with np.errstate(all="ignore"):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gausskit.data.categories import is_indicator
+from gausskit.data.categories import number_positions
 from gausskit.model.class_moments import ClassMoments
 from gausskit.types import Indices
 
@@ -23,5 +23,5 @@ def numbers_by_strength(moments: ClassMoments) -> Indices:
     with np.errstate(all="ignore"):
         strengths = np.log(degrees * np.log1p(between / within)).round(_DECIMALS)
     strengths[np.isnan(strengths) | (moments.low >= moments.high)] = -np.inf
-    numbers = np.flatnonzero(~is_indicator(moments.names, moments.n_features))
+    numbers = number_positions(moments.names, moments.n_features)
     return numbers[np.argsort(-strengths[numbers], kind="stable")]

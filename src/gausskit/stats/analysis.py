@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.data.categories import is_indicator
+from gausskit.data.categories import number_positions
 from gausskit.data.labels import shown_order
 from gausskit.data.sample import Sample, merge_samples, sample_capacity
 from gausskit.data.schema import Schema
@@ -113,7 +113,7 @@ class Analysis:
     @cached_property
     def numbers(self) -> Indices:
         """The features that are measurements, and not levels."""
-        return np.flatnonzero(~is_indicator(self.model.moments.names, self.model.moments.n_features))
+        return number_positions(self.model.moments.names, self.model.moments.n_features)
 
     @property
     def class_order(self) -> Indices:

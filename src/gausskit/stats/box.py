@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gausskit.data.categories import indicator_groups, is_indicator
+from gausskit.data.categories import indicator_groups, number_positions
 from gausskit.features.indicators import OnlyCategories
 from gausskit.linalg.scatter import ClassScatter
 from gausskit.messages import listing
@@ -29,7 +29,7 @@ def box_m(X: Any, y: Any = None, sample_weight: Any = None) -> TestResult:
     """
     study = Study.of(X, y, sample_weight, ClassScatter)
     moments = study.moments
-    if len(numbers := np.flatnonzero(~is_indicator(moments.names, moments.n_features))) == 0:
+    if len(numbers := number_positions(moments.names, moments.n_features)) == 0:
         raise OnlyCategories
     study = replace(study, moments=moments.select(numbers))
     pooled = study.model.covariances

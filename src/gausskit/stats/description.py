@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from gausskit.data.batch import Batch
-from gausskit.data.categories import is_indicator
+from gausskit.data.categories import number_positions
 from gausskit.data.source import Source, reduce_both
 from gausskit.features.indicators import numbers_alone
 from gausskit.fitting.robust import Robust
@@ -95,7 +95,7 @@ class Description:
         assert fitted.outliers is not None
         kept = source.map(sieve.apply)
         moments = fitted.moments
-        moments = moments.select(np.flatnonzero(~is_indicator(moments.names, moments.n_features)))
+        moments = moments.select(number_positions(moments.names, moments.n_features))
         notes = (*fitted.moment_notes, f"{fitted.outliers.in_words()} So the intervals are approximate.")
         counts = kept.reduce(LevelCounts.of, LevelCounts.total)
         return cls._of_moments(kept.map(numbers_alone), moments, notes, level, counts, is_likeliest=False)

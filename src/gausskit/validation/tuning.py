@@ -19,6 +19,7 @@ from gausskit.linalg.blocks import sums_by
 from gausskit.linalg.scatter import PooledScatter, Storage
 from gausskit.model.few_rows import lack_spread
 from gausskit.model.fitted import Fitted
+from gausskit.model.observed import Observed
 from gausskit.model.recipe import Recipe
 from gausskit.validation import budget
 from gausskit.validation.choice import Choice, choose
@@ -114,9 +115,8 @@ class Tuning(Guarding, Judging):
 def _filled_with_means(rows: Rows) -> Rows:
     """A column that is empty gets zeros, and so is set aside as constant."""
     values = rows.view()
-    is_missing = np.isnan(values)
-    means = np.nansum(values, axis=0) / np.maximum(np.count_nonzero(~is_missing, axis=0), 1)
-    return ArrayRows(np.where(is_missing, means, values), names=rows.names)
+    means = Observed.of_one_class(values, np.ones(len(values))).means
+    return ArrayRows(np.where(np.isnan(values), means, values), names=rows.names)
 
 
 class LinearTuning(Tuning):
