@@ -493,7 +493,7 @@ def test_an_ordered_categorical_keeps_its_order(way):
     assert model.levels_["site"] == sites and list(model.classes_) == sorted(labels)
     assert [text.get_text() for text in gk.plot.canonical(model, FRAME, Y).get_legend().get_texts()] == labels
     page = gk.report(table, "y").html
-    for cells in (sites[:1] + sites[2:], labels):
+    for cells in ([f"site={site}" for site in sites[:1] + sites[2:]], labels):
         places = [page.index(f">{cell}<") for cell in cells]
         assert places == sorted(places)
 

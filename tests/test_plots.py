@@ -140,3 +140,39 @@ def test_mistakes_are_named():
         gk.plot.tuning(model)
     with pytest.raises(ValueError, match="label 3, unknown"):
         gk.plot.canonical(gk.LDA().fit(X, Y), X, Y + 1)
+
+
+def test_centroids_are_named_and_arrows_are_the_structure_matrix():
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    model = gk.LDA().fit(frame, np.array(list("uvw"))[Y])
+    texts = gk.plot.canonical(model, frame, model.classes_[Y], arrows=2).texts
+    places = {text.get_text(): text.xy for text in texts if text.get_text()}
+    close([places.pop(label) for label in "uvw"], model.transform(model.means_))
+    structure = gk.stats.structure(frame, Y).to_pandas()
+    assert list(places) == list((structure**2).sum(axis=1).nlargest(2).index)
+    ratios = np.array(list(places.values())) / structure.loc[list(places)].to_numpy()
+    close(ratios / abs(ratios[0, 0]), np.ones((2, 2)))
+
+
+def test_only_a_linear_model_has_a_cut_off():
+    model = gk.LDA(priors=[0.9, 0.1], temperature=2).fit(X, Y > 0)
+    (line,) = gk.plot.canonical(model, X, Y > 0).lines
+    slope, intercept = np.polyfit(model.transform(X)[:, 0], model.decision_function(X), 1)
+    close(line.get_xdata()[0], -intercept / slope)
+    assert not gk.plot.canonical(gk.QDA().fit(X, Y > 0), X, Y > 0).lines
+
+
+@pytest.mark.parametrize(
+    "names,axis", [(["nm900", "nm850.5", "nm800", "nm7"], [900, 850.5, 800, 7]), (list("abcd"), [1, 2, 3, 4])]
+)
+def test_coefficients_lie_along_the_axis_that_the_names_give(names, axis):
+    frame = pd.DataFrame(X, columns=names)
+    for name in "coefficients", "structure":
+        line = getattr(gk.plot, name)(gk.LDA().fit(frame, Y), variates=[1]).lines[-1]
+        close(line.get_data(), [axis, getattr(gk.stats, name)(frame, Y)["CV2"]])
+
+
+def test_a_short_last_bin_joins_the_one_before():
+    posteriors = np.array([[0.75, 0.25]] * 30 + [[0.999, 0.001]] * 2)
+    ax = gk.plot.calibration(np.zeros(32, int), posteriors, classes=[0, 1])
+    close(ax.containers[0][0].get_xdata(), [posteriors[:, 0].mean()])

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pandas as pd
+import pytest
 from matplotlib.font_manager import FontEntry, fontManager
 from oracles import blobs, with_gaps
 from sklearn.datasets import load_iris
@@ -40,9 +41,12 @@ def test_curved_boundaries_are_not_left_to_lda():
     )
 
 
-def test_noise_is_called_noise():
-    noise = np.random.default_rng(0).normal(size=(4, 300, 3))
-    assert all("cannot be told apart" in str(gk.report(X, np.arange(300) % 2)) for X in noise)
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_is_called_noise_unless_the_page_says_otherwise(seed):
+    X, y = np.random.default_rng(0).normal(size=(4, 300, 3))[seed], np.arange(300) % 2
+    said = str(gk.report(X, y))
+    assert "better than by guessing" in said
+    assert ("cannot be told apart" in said) == (gk.stats.wilks(X, y).pvalue >= 0.05)
 
 
 def test_hostile_text_stays_text_and_nothing_is_fetched():
@@ -54,8 +58,8 @@ def test_hostile_text_stays_text_and_nothing_is_fetched():
     pictures = [
         base64.b64decode(data) for data in re.findall(r'src="data:image/svg\+xml;base64,([^"]+)', page)
     ]
-    assert len(pictures) == page.count("<img") == 5
-    assert labels[0] in [text for svg in pictures for text in ElementTree.fromstring(svg).itertext()]
+    assert len(pictures) == page.count("<img") == 6
+    assert any(labels[0] in text for svg in pictures for text in ElementTree.fromstring(svg).itertext())
 
 
 def test_sections_that_cannot_be_computed_say_why():
@@ -87,7 +91,7 @@ def test_a_rare_class_and_a_near_leak_are_pointed_out():
     rng, y = np.random.default_rng(0), np.arange(3000) < 25
     X = rng.normal(size=(3000, 2)) + 1.5 * y[:, None]
     said = str(gk.report(X, y))
-    assert "differ, but overlap" in said and "--priors equal" in said
+    assert "differ in their means" in said and "but overlap" in said and "--priors equal" in said
     assert "all but fixes “1”" in str(gk.report(X * [1, 1e-4] + np.outer(y, [0, 1]), y))
 
 

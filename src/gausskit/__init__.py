@@ -12,7 +12,7 @@ lazy from gausskit.estimators.mixture import MDA
 lazy from gausskit.gaussian import Gaussian
 lazy from gausskit.messages import RegularizedWarning
 lazy from gausskit.moments import Moments
-lazy from gausskit.reporting.page import report
+lazy from gausskit.reporting.function import report
 
 __all__ = [
     "GDA",

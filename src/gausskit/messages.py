@@ -26,6 +26,9 @@ _LONGEST_EXCERPT = 60
 _LEAST_PLAIN_SHARE = 0.001
 """The smallest share that one decimal of a percentage can show."""
 
+_LEAST_SHOWN_SHARE = 1e-5
+"""A smaller share is under one of the rows that an error is judged on."""
+
 
 class RegularizedWarning(UserWarning):
     """Some of the data was left out, or could not be fitted as it stands; the message says what was done."""
@@ -92,7 +95,7 @@ def counted(count: float, noun: str) -> str:
 
 def percent(share: float) -> str:
     """To one decimal, or to two digits if that would show a small share as none."""
-    if share == 0 or share >= _LEAST_PLAIN_SHARE:
+    if not _LEAST_SHOWN_SHARE <= share < _LEAST_PLAIN_SHARE:
         return f"{share:.1%}"
     decimals = 1 - math.floor(math.log10(100 * share))
     return f"{share:.{decimals}%}"

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from gausskit.version import __version__
-lazy from gausskit.validation.catalogue import KINDS  # --help need not wait for NumPy
+lazy from gausskit.validation.catalogue import kind_named  # --help need not wait for NumPy
 
 _USAGE_ERROR = 2
 """The exit status that argparse gives its own errors."""
@@ -48,12 +48,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     _labels(evaluate, required=False)
     _groups(evaluate)
     evaluate.add_argument("--json", action="store_true", help="print the results as JSON")
+    evaluate.add_argument("--roc", metavar="FIGURE", help="draw the ROC curves: PNG, SVG or PDF")
 
-    report = command("report", "report", "Write a whole discriminant analysis as one HTML page.")
-    _data(report, cluster=False)
-    _labels(report, required=True)
-    _groups(report)
-    _output(report, "REPORT", "the page to write", required=True)
+    _report(command("report", "report", "Write a whole discriminant analysis as one HTML page."))
+
+    show = command("show", "show", "Say what a saved model is.")
+    show.add_argument("model", metavar="MODEL", help="a model file")
 
     update = command("update", "learn", "Add rows, and any new classes, to a saved model.")
     _model_and_data(update)
@@ -78,6 +78,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def _describe(sub: argparse.ArgumentParser) -> None:
     _data(sub)
     _weights(sub)
+    sub.add_argument("--by", metavar="COLUMN", help="fit each group of rows that share a value here")
     sub.add_argument("--unbiased", action="store_true", help="divide the covariance by N - 1, not N")
     sub.add_argument(
         "--robust", action="store_true", help="first set aside the rows that lie far from the rest"
@@ -99,13 +100,30 @@ def _fit(sub: argparse.ArgumentParser) -> None:
     _labels(sub, required=True)
     _groups(sub)
     _output(sub, "MODEL", "the model file to write", required=True)
+    _settings(sub, "auto", "auto (the default) tunes itself on held-out cases")
+
+
+def _report(sub: argparse.ArgumentParser) -> None:
+    _data(sub, cluster=False)
+    _labels(sub, required=True)
+    _groups(sub)
+    _output(sub, "REPORT", "the page to write", required=True)
+    _settings(sub, None, "the model that the page is about (default: the one that it recommends)")
+    add = sub.add_argument
+    add(
+        "--test", nargs="+", default=[], metavar="FILE", help="more labelled rows, only to judge the model on"
+    )
+    add("--rows", metavar="OUT", help="a CSV file to write, with each row's held-out results and variates")
+
+
+def _settings(sub: argparse.ArgumentParser, model: str | None, meaning: str) -> None:
     add = sub.add_argument
     add(
         "--model",
         type=_model_kind,
         metavar="{auto,lda,qda,naive,mixture}",
-        default="auto",
-        help="auto (the default) tunes itself on held-out cases; mixture gives each class several Gaussians",
+        default=model,
+        help=f"{meaning}; mixture gives each class several Gaussians",
     )
     add(
         "--boundary",
@@ -147,6 +165,7 @@ def _predict(sub: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="columns to copy to the output",
     )
+    add("--scores", action="store_true", help="add the canonical variates: CV1, CV2 and so on")
     add(
         "--reject",
         type=_share,
@@ -237,10 +256,10 @@ def _output(sub: argparse.ArgumentParser, name: str, meaning: str, **settings: A
 
 
 def _model_kind(text: str) -> Any:
-    kinds = {kind.short_name: kind for kind in KINDS}
-    if text.lower() not in kinds:
-        raise argparse.ArgumentTypeError(f"invalid choice: {text!r} (choose from {', '.join(kinds)})")
-    return kinds[text.lower()]
+    try:
+        return kind_named(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _share(text: str) -> float:

@@ -1,18 +1,16 @@
 """The demo command: two Gaussian classes with one covariance, fitted and drawn."""
 
-import os
 from argparse import Namespace
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
 from gausskit.cli import console
+from gausskit.cli.figures import save_figure
 from gausskit.io.memory import as_batch
-from gausskit.io.output import replace_file
 from gausskit.model import parameters
 from gausskit.plot import regions
-from gausskit.plot.style import default_settings
 from gausskit.stats.table import Table
 from gausskit.validation.catalogue import LDA
 
@@ -23,20 +21,15 @@ _VARIANCES = np.array([1.0, 2.0])
 
 
 def demo(options: Namespace) -> None:
-    kind = os.path.splitext(options.output)[1][1:].lower() or "png"
-    if kind not in ("png", "svg", "pdf", "jpg", "jpeg"):
-        raise ValueError(f"The format .{kind} is not supported. End the name in .png, .svg or .pdf.")
     y = np.repeat([0, 1], _SIZES)
     X = np.random.default_rng(0).normal(_MEANS[y], np.sqrt(_VARIANCES))
     fitted = LDA.method.fit(as_batch(X, y))
     model = fitted.model
 
-    with default_settings():
-        figure = Figure(figsize=(6.4, 5.2), layout="constrained")
-        ax = regions(fitted, X, y, ax=figure.add_subplot())
-        ax.set(title="Gaussian discriminant analysis", xlabel="x1", ylabel="x2")
-        with replace_file(options.output) as stream:
-            figure.savefig(stream, format=kind, dpi=130)
+    def draw(ax: Axes) -> None:
+        regions(fitted, X, y, ax=ax).set(title="Gaussian discriminant analysis", xlabel="x1", ylabel="x2")
+
+    save_figure(options.output, draw)
 
     rows = {
         "phi = P(y = 1)": (model.rule.priors[1], y.mean()),

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from gausskit.cli import console
-from gausskit.cli.reading import reading
+from gausskit.cli.reading import Data, reading
+from gausskit.data.source import Source
 from gausskit.gaussian import Gaussian
+from gausskit.io.splitting import split_by_class
+from gausskit.io.streams import NO_ROWS
 from gausskit.messages import printable
 from gausskit.stats.bayes import NormalInverseWishart
-from gausskit.stats.description import Description
+from gausskit.stats.description import Contents, Description
 from gausskit.stats.shares import LevelCounts
 from gausskit.stats.table import Matrix
 
@@ -23,44 +26,70 @@ _MOST_IN_A_MATRIX = 2000
 
 
 def describe(options: Namespace) -> None:
-    with reading(options) as data:
+    with reading(options, options.by) as data:
         names = list(data.source.schema.numbers or ())
         if len(names) > _MOST_IN_A_MATRIX and (options.json or options.prior_mean):
             raise ValueError(
                 f"--json and a prior take at most {_MOST_IN_A_MATRIX:,} columns. Give --columns."
             )
-        if not (names or data.source.settled_schema().numbers):
-            _describe_levels(options, data.source.reduce(LevelCounts.of, LevelCounts.total))
-            return
-        found = (Description.without_outliers if options.robust else Description.of)(
-            data.source, options.level
-        )
+        if options.by is None:
+            found = _results(options, data.source, data.source.reduce(Contents.of, Contents.total))
+        else:
+            found = _of_each_group(options, data)
+    if len(names) > _MOST_PRINTED and not options.json:
+        console.note(f"--json gives the covariance matrix, for up to {_MOST_IN_A_MATRIX:,} columns.")
+    console.show(*([json.dumps(found)] if options.json else found))
+
+
+def _of_each_group(options: Namespace, data: Data) -> Any:
+    """A group that cannot be fitted is named, and does not stop the others."""
+    found = {}
+    reasons = {}
+    for label, group in split_by_class(data.source, Contents.of, Contents.total).items():
+        try:
+            found[label] = _results(options, *group)
+        except ValueError as error:
+            reasons[label] = str(error)
+    if not found:
+        raise ValueError(next(iter(reasons.values()), NO_ROWS))
+    console.note(*(f"Left out the group {label!r}. {reason}" for label, reason in reasons.items()))
+    column = data.files.target
+    if options.json:
+        return {"by": column, "groups": found}
+    return [*(f"== {printable(column)}: {printable(label)} ==", *each) for label, each in found.items()]
+
+
+def _results(options: Namespace, source: Source, contents: Contents) -> Any:
+    """Figures for JSON, or else paragraphs."""
+    if contents.tally is None:
+        return _of_levels(options, contents.level_counts)
+    if options.robust:
+        found = Description.without_outliers(source, options.level)
+    else:
+        found = Description.of(source, options.level, contents)
     names = list(found.moments.columns)
     prior = _prior(options, names)
     gaussian = found.unbiased if options.unbiased else found.mle
     posterior = None if prior is None else prior.after(found.moments)
     if options.json:
         console.note(*found.notes)
-        console.show(json.dumps(_as_json(found, gaussian, posterior)))
-        return
+        return _as_json(found, gaussian, posterior)
     paragraphs: list[Any] = [found]
     if 1 < len(names) <= _MOST_PRINTED:
         title = "Covariance, unbiased" if options.unbiased else "Covariance, maximum likelihood"
         paragraphs.append(
             Matrix(title, {"": names} | dict(zip(map(printable, names), gaussian.cov, strict=True)))
         )
-    elif len(names) > 1:
-        console.note(f"--json gives the covariance matrix, for up to {_MOST_IN_A_MATRIX:,} columns.")
     if posterior is not None:
         paragraphs.append(posterior.summary(options.level))
-    console.show(*paragraphs)
+    return paragraphs
 
 
-def _describe_levels(options: Namespace, counts: LevelCounts) -> None:
+def _of_levels(options: Namespace, counts: LevelCounts) -> Any:
     if options.prior_mean or options.prior_sd or options.prior_rows:
         raise ValueError("A prior is for columns of numbers, and every column is a category.")
     figures = {"columns": [], "mean": [], "cov": [], "levels": counts.by_category()}
-    console.show(json.dumps(figures) if options.json else counts.table())
+    return figures if options.json else [counts.table()]
 
 
 def _prior(options: Namespace, names: list[str]) -> NormalInverseWishart | None:

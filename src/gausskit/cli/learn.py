@@ -4,22 +4,19 @@ from argparse import Namespace
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from gausskit.cli import console
 from gausskit.cli.reading import reading, target_of
+from gausskit.cli.settings import priors_of, request_of
 from gausskit.data.spelling import alike, match_labels
 from gausskit.fitting.learning import learn, learn_more, learn_together
-from gausskit.fitting.method import Method
-from gausskit.fitting.robust import Robust
 from gausskit.io.locking import locked
-from gausskit.messages import counted, listing, percent
-from gausskit.model.estimate import IN_COMMANDS, ErrorEstimate, runs_in_words
+from gausskit.messages import listing
+from gausskit.model.estimate import IN_COMMANDS
 from gausskit.model.screening import ONE_ROW_EACH
 from gausskit.persist import model_file
 from gausskit.persist.model_file import Saved
-from gausskit.reporting.choice import choice_in_words, gain_in_words, influence_in_words
-from gausskit.validation.catalogue import MIXTURE, TUNED, tuning_within
+from gausskit.reporting.choice import outcome_in_words, size_in_words
 from gausskit.validation.judging import judging
 
 _MANY_CLASSES = 20
@@ -28,68 +25,23 @@ _FEW_ROWS = 10
 
 
 def fit(options: Namespace) -> None:
-    method, choices = _kind_of_method(options)
-    method = judging(_with_settings(method, options))
+    request = request_of(options)
+    kind = options.model
+    method = judging(request.method(kind))
     with reading(options, options.target) as data:
         fitted = learn(data.source, method)
     if fitted.estimate is None:
         raise ValueError(ONE_ROW_EACH)
-    files = data.files
-    identifier = options.id and files.table.matched([options.id])[0]
-    schema = replace(fitted.schema, target=files.target, weights=files.weights, identifier=identifier)
-    schema = replace(schema, missing=files.table.missing)
+    identifier = options.id and data.files.table.matched([options.id])[0]
+    schema = replace(data.labelling(fitted.schema), identifier=identifier)
     with _alone_with(options.output):
-        kind = options.model
-        _save(options.output, Saved(replace(fitted, schema=schema), kind.estimator, options=choices))
-    if fitted.outliers is not None:
-        console.show(fitted.outliers.in_words())
-    for line in choice_in_words(fitted):
-        console.show(line)
-    _show_estimate(fitted.estimate, is_tuned=bool(fitted.chosen_settings))
-    for line in *gain_in_words(fitted), *influence_in_words(fitted):
-        console.show(line)
-
-
-def _show_estimate(estimate: ErrorEstimate, is_tuned: bool) -> None:
-    basis = estimate.basis
-    console.note(*basis.notes(IN_COMMANDS))
-    low, high = map(percent, estimate.interval)
-    console.show(
-        f"Estimated error on new {basis.unit}s: {percent(estimate.error)} (95% interval {low} to {high}; "
-        f"from holding out {basis.in_words()}{', corrected for the tuning' if is_tuned else ''})."
-    )
-    if estimate.runs_error is not None:
-        console.show(runs_in_words(estimate.runs_error, estimate.error, IN_COMMANDS))
-
-
-def _kind_of_method(options: Namespace) -> tuple[Method, dict[str, Any]]:
-    """Also the estimator's parameters that chose it, as `Saved.options`."""
-    if options.boundary is not None and options.model is not TUNED:
-        raise ValueError("--boundary is only for --model auto, as the other models each have their own.")
-    if options.subclasses is not None and options.model is not MIXTURE:
-        raise ValueError("--subclasses is only for --model mixture.")
-    if options.robust and options.model in (TUNED, MIXTURE):
-        raise ValueError("--robust needs --model lda, qda or naive, which take each class for one cloud.")
-    if options.model is TUNED:
-        boundary = options.boundary or "any"
-        return tuning_within(boundary), {"boundary": boundary}
-    if options.model is MIXTURE:
-        choices: dict[str, Any] = {"subclasses": options.subclasses or "auto", "pooling": "auto"}
-        return replace(MIXTURE.method, **choices), choices
-    method = options.model.method
-    return Robust(method.recipe) if options.robust else method, {"robust": options.robust}
-
-
-def _with_settings(method: Method, options: Namespace) -> Method:
-    if options.model is TUNED and (options.shrinkage is not None or options.unbiased):
-        raise ValueError(
-            "--model auto chooses its own shrinkage and divisors. Give --model lda, qda, naive or mixture."
+        _save(
+            options.output,
+            Saved(replace(fitted, schema=schema), kind.estimator, options=request.choices(kind)),
         )
-    shrinkage = "auto" if options.shrinkage == "auto" else _number("--shrinkage", options.shrinkage or "0")
-    costs = options.cost and {(true, given): _number("--cost", cost) for true, given, cost in options.cost}
-    return method.with_settings(
-        shrinkage=shrinkage, priors=_priors(options.priors), costs=costs, unbiased=options.unbiased
-    )
+    console.note(*fitted.estimate.basis.notes(IN_COMMANDS))
+    for line in outcome_in_words(fitted):
+        console.show(line)
 
 
 def update(options: Namespace) -> None:
@@ -104,7 +56,7 @@ def _update(options: Namespace) -> None:
         fitted = learn_more(saved.fitted, data.source)
     fitted = replace(fitted, schema=replace(fitted.schema, missing=data.files.table.missing))
     if options.priors:
-        fitted = replace(fitted, recipe=replace(fitted.recipe, priors=_priors(options.priors)))
+        fitted = replace(fitted, recipe=replace(fitted.recipe, priors=priors_of(options.priors)))
     _save(options.output or options.model, saved._replace(fitted=fitted))
     classes = fitted.moments.classes
     if len(added := classes[match_labels(classes, saved.fitted.moments.classes) < 0]):
@@ -157,22 +109,4 @@ def _save(path: str, saved: Saved) -> None:
         console.note(
             f"The classes average under {_FEW_ROWS} rows. Check that the target is not a measurement."
         )
-    rows = counted(round(moments.sizes.sum(), 1), "row")
-    columns = counted(saved.fitted.schema.n_columns, "column")
-    classes = counted(len(moments.classes), "class")
-    console.show(f"Saved {path}: {saved.estimator} on {rows}, {columns}, {classes}.")
-
-
-def _priors(entries: list[str] | None) -> Any:
-    if entries is None or entries == ["equal"]:
-        return entries and "equal"
-    if not all("=" in entry for entry in entries):
-        raise ValueError("--priors takes 'equal', or LABEL=P for each class, such as: sick=0.1 well=0.9")
-    return {label: _number("--priors", p) for label, _, p in (entry.rpartition("=") for entry in entries)}
-
-
-def _number(option: str, text: str) -> Any:
-    try:
-        return float(text)
-    except ValueError:
-        raise ValueError(f"{option} needs a number, not {text!r}.") from None
+    console.show(f"Saved {path}: {saved.estimator} on {size_in_words(saved.fitted)}.")

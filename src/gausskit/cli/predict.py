@@ -10,8 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from gausskit.cli import console
-from gausskit.cli.reading import check_output, reading
-from gausskit.data.batch import Batch
+from gausskit.cli.reading import check_csv_name, check_output, reading
 from gausskit.data.rows import ArrayRows
 from gausskit.data.spelling import as_text
 from gausskit.features.fences import wild_cells_of
@@ -21,13 +20,11 @@ from gausskit.io.columns.encoding import Unseen, encoded, merge_unseen, unseen_l
 from gausskit.io.files import FileSource
 from gausskit.io.output import as_csv, replace_file, write_all
 from gausskit.io.tables.headings import unmatched
-from gausskit.linalg.blocks import slices
+from gausskit.model.canonical import variate_names
+from gausskit.model.classifier import spans_to_score
 from gausskit.model.fitted import Fitted
 from gausskit.persist import model_file
 lazy from gausskit.io.cluster_files import map_in_order
-
-_SCORES_AT_A_TIME = 2**20
-"""Bounds the probabilities in memory to 8 MB, and likewise the indicators, however many there are."""
 
 
 class _Piece(NamedTuple):
@@ -41,15 +38,16 @@ class _Piece(NamedTuple):
 
 def predict(options: Namespace) -> None:
     check_output(options.output, [options.model])
-    if (options.output or "").lower().endswith((".parquet", ".xlsx", ".xls", ".gz", ".tsv")):
-        raise ValueError(f"predict writes CSV, so {options.output} would be misnamed. End the name in .csv.")
-    fitted = model_file.load(options.model).fitted
+    check_csv_name(options.output, "predict")
+    saved = model_file.load(options.model)
+    fitted = saved.fitted
     if options.reject is not None and fitted.calibration is None:
         console.note(
             "This model was not calibrated on held-out cases, so --reject keeps its share only for Gaussian "
             "classes. gausskit fit calibrates any model."
         )
-    render = partial(_render, fitted, options.reject)
+    n_variates = len(fitted.canonical.shares[: saved.n_components]) if options.scores else 0
+    render = partial(_render, fitted, n_variates, options.reject)
     with (
         reading(options, None, fitted.schema, bar=bool(options.output) or not sys.stdout.isatty()) as data,
         replace_file(options.output) if options.output else nullcontext(sys.stdout.buffer) as stream,
@@ -79,12 +77,7 @@ def _pieces(files: FileSource, keep: list[str], fitted: Fitted) -> Iterator[_Pie
     files.table.add_notes(map(Message, [*unseen_notes(unseen), *wild.notes(fitted.moments.columns)]))
 
 
-def spans_to_score(batch: Batch, n_classes: int) -> list[slice]:
-    n_indicators = batch.rows.shape[1] if batch.categories else 0
-    return slices(len(batch.codes), max(1, _SCORES_AT_A_TIME // max(n_classes, n_indicators)))
-
-
-def _render(fitted: Fitted, alpha: float | None, piece: _Piece) -> bytes:
+def _render(fitted: Fitted, n_variates: int, alpha: float | None, piece: _Piece) -> bytes:
     classifier = fitted.classifier
     posteriors = classifier.posteriors(piece.rows)
     predicted = pl.Series(as_text(classifier.classes).tolist()).gather(classifier.rule.choose(posteriors))
@@ -92,6 +85,9 @@ def _render(fitted: Fitted, alpha: float | None, piece: _Piece) -> bytes:
     posteriors = fitted.roster.spread(posteriors, 0, axis=1)
     by_class = {f"p_{label}": p for label, p in zip(labels, posteriors.T, strict=True)}
     columns = {"predicted": predicted} | by_class
+    if n_variates:
+        variates = fitted.canonical.transform(piece.rows, n_variates)
+        columns |= dict(zip(variate_names(n_variates), variates.T, strict=True))
     if alpha is not None:
         typicality = fitted.typicality.p_values(piece.rows)
         rejected = pl.Series(typicality < alpha)

@@ -42,6 +42,11 @@ class Data(NamedTuple):
     def messages(self) -> list[Message]:
         return [*self.files.messages, *self.source.messages]
 
+    def labelling(self, schema: Schema) -> Schema:
+        """With what a model remembers of how these files were read."""
+        files = self.files
+        return replace(schema, target=files.target, weights=files.weights, missing=files.table.missing)
+
 
 @contextmanager
 def reading(
@@ -160,11 +165,18 @@ def target_of(options: Namespace, schema: Schema) -> str:
     return target
 
 
-def check_output(output: str | None, inputs: Sequence[str]) -> None:
+def check_csv_name(output: str | None, writer: str) -> None:
+    if (output or "").lower().endswith((".parquet", ".xlsx", ".xls", ".gz", ".tsv")):
+        raise ValueError(f"{writer} writes CSV, so {output} would be misnamed. End the name in .csv.")
+
+
+def check_output(output: str | None, inputs: Sequence[str], option: str = "-o") -> None:
     """Refuse, before any work is done, an output that has no folder or would replace an input."""
     if output is None:
         return
     if not os.path.isdir(os.path.dirname(output) or "."):
         raise FileNotFoundError(errno.ENOENT, "its folder does not exist", output)
     if os.path.isfile(output) and any(os.path.exists(p) and os.path.samefile(output, p) for p in inputs):
-        raise ValueError(f"{output} is also an input, and would be overwritten. Give another name to -o.")
+        raise ValueError(
+            f"{output} is also an input, and would be overwritten. Give another name to {option}."
+        )

@@ -175,7 +175,7 @@ def _deviations(residuals: Floats, codes: Indices) -> Floats:
 
 def _coarse(ends: Floats, values: Floats) -> Floats:
     is_tame = (values >= ends[0]) & (values <= ends[1])
-    means = values.mean(axis=0, where=is_tame) if is_tame.any() else ends[0]
+    means = values.sum(axis=0, where=is_tame) / is_tame.sum(axis=0)
     deviations = np.sqrt(np.square(values - means).sum(axis=0, where=is_tame) / is_tame.sum(axis=0))
     signs = np.array([[-1], [1]])
     offsets = signs * (ends - means) / deviations

@@ -39,6 +39,7 @@ def as_batch(
     schema: Schema | None = None,
     first_row: int = 0,
     groups: Any = False,
+    identifier: str | None = None,
 ) -> Batch:
     """The rows as a model's features or, without a `schema`, as those that their columns call for."""
     if schema is not None:
@@ -47,7 +48,7 @@ def as_batch(
     batch = read_batch(X, y, weights, EVERYTHING, first_row, groups)
     if batch.rows.names is None:
         return batch
-    choices = Choices(index_roles(X, keep=(y, weights, groups)))
+    choices = Choices(index_roles(X, (y, weights, groups), identifier))
     survey = choices.survey(batch)
     return with_roles(batch, Roles(survey, choices)) if survey.profiles or choices.left_out else batch
 

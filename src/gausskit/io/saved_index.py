@@ -17,13 +17,15 @@ def index_columns(names: Sequence[str], pandas_metadata: str | bytes | None = No
     return [name for name in names if name in listed or _UNNAMED_LEVEL.fullmatch(name)]
 
 
-def index_roles(X: Any, keep: Sequence[Any]) -> dict[str, Role]:
-    """Any such columns of an Arrow table or polars frame, but those named in `keep`."""
+def index_roles(X: Any, keep: Sequence[Any], identifier: str | None = None) -> dict[str, Role]:
+    """Any such columns of an Arrow table or polars frame, and the `identifier`, but those named in `keep`."""
+    index: list[str] = []
     if is_arrow(X):
         index = index_columns(X.schema.names, (X.schema.metadata or {}).get(b"pandas"))
     elif is_instance(X, "polars", "DataFrame", "LazyFrame"):
         index = index_columns(X.collect_schema().names())
-    else:
-        return {}
+    roles = dict.fromkeys(index, Role.SAVED_INDEX)
+    if identifier is not None:
+        roles[identifier] = Role.IDENTIFIER
     kept = [name for name in keep if isinstance(name, str)]
-    return {name: Role.SAVED_INDEX for name in index if name not in kept}
+    return {name: role for name, role in roles.items() if name not in kept}

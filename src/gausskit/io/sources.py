@@ -14,13 +14,13 @@ from gausskit.data.source import Merge, Source, Summarise, Wrapper, chained
 from gausskit.io.columns.roles import Choices
 from gausskit.io.columns.selection import EVERYTHING, Selection, Table
 from gausskit.io.columns.table_source import RowsToLearn, RowsToScore
-from gausskit.io.libraries import is_dask, is_instance
+from gausskit.io.libraries import column_names, is_dask, is_instance
 from gausskit.io.memory import as_batch, as_rows
 from gausskit.io.saved_index import index_roles
 from gausskit.io.streams import LazyFrameSource
 from gausskit.messages import warn
 lazy from gausskit.io.cluster import DaskSource, map_lazily
-lazy from gausskit.io.file_columns import to_learn, to_score
+lazy from gausskit.io.file_columns import ColumnOptions, to_learn, to_score
 lazy from gausskit.io.files import FileSource
 lazy from gausskit.io.tables import ReadOptions, TableFiles
 
@@ -35,25 +35,32 @@ def is_in_memory(X: Any) -> bool:
 
 
 def as_source(
-    X: Any, y: Any = None, weights: Any = None, schema: Schema | None = None, groups: Any = False
+    X: Any,
+    y: Any = None,
+    weights: Any = None,
+    schema: Schema | None = None,
+    groups: Any = False,
+    identifier: str | None = None,
 ) -> Source:
     """The rows as a model's features or, without a `schema`, as those that their columns call for.
 
     For files and lazy frames, `y`, `weights` and `groups` must name columns. What is left out is warned of.
+    The column `identifier` names the rows, and is no feature.
     """
     if is_in_memory(X):
-        batch = as_batch(X, y, weights, schema, groups=groups)
+        batch = as_batch(X, y, weights, schema, groups=groups, identifier=identifier)
         warn(batch.reading_notes)
         return batch
     if is_path(X):
         files = open_files(X, y, weights, groups, schema)
-        return Announced(to_learn(files) if schema is None else to_score(files, schema))
+        columns = ColumnOptions(identifier=identifier)
+        return Announced(to_learn(files, columns) if schema is None else to_score(files, schema))
     table = lazy_table(X, y, weights, groups, EVERYTHING)
     if schema is not None:
         return Announced(RowsToScore.of(table, schema))
     if is_instance(X, "dask.array", "Array"):
         return table
-    return Announced(RowsToLearn.of(table, Choices(index_roles(X, keep=(y, weights, groups)))))
+    return Announced(RowsToLearn.of(table, Choices(index_roles(X, (y, weights, groups), identifier))))
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,11 @@ class Announced(Wrapper):
         warn(note for note in self.notes if note not in self.told)
         self.told.update(self.notes)
         return summary
+
+
+def columns_of(X: Any) -> list[Any]:
+    """The names in any kind of table. An array has none."""
+    return list(open_files(X, None, None, False, None).table.names) if is_path(X) else column_names(X) or []
 
 
 def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> Any:

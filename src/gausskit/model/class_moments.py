@@ -161,16 +161,11 @@ class ClassMoments:
         )
 
     def require_classes(self) -> None:
-        """Refuse to classify among fewer than two classes."""
-        self._require_rows()
-        if len(self.classes) == 1:
-            raise ValueError(
-                f"There is one class only ({listing('label', self.classes)}), and two are needed."
-            )
+        require_classes(self.classes)
 
     def require_values(self) -> None:
         """Refuse moments that leave some column's mean or variance unknown."""
-        self._require_rows()
+        _require_rows(self.classes)
         if self.is_empty.any():
             raise ValueError(
                 f"There is no value in {name_columns(self.names, np.flatnonzero(self.is_empty))}."
@@ -184,9 +179,17 @@ class ClassMoments:
             where = name_columns(self.names, np.flatnonzero(tiny))
             raise ValueError(f"Differences below {1 / LARGEST_VALUE:g} in {where} are too small to square.")
 
-    def _require_rows(self) -> None:
-        if len(self.classes) == 0:
-            raise ValueError("There are no rows to fit: the data is empty, or every sample weight is zero.")
+
+def require_classes(classes: Labels) -> None:
+    """Refuse to classify among fewer than two classes."""
+    _require_rows(classes)
+    if len(classes) == 1:
+        raise ValueError(f"There is one class only ({listing('label', classes)}), and two are needed.")
+
+
+def _require_rows(classes: Labels) -> None:
+    if len(classes) == 0:
+        raise ValueError("There are no rows to fit: the data is empty, or every sample weight is zero.")
 
 
 def merge(parts: Sequence[ClassMoments]) -> ClassMoments:

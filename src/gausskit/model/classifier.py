@@ -4,13 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gausskit.data.batch import Batch
 from gausskit.data.blockwise import Block, BlockWork, map_blocks
 from gausskit.data.rows import Rows
 from gausskit.features.feature_map import FeatureMap
+from gausskit.linalg.blocks import slices
 from gausskit.linalg.softmax import log_softmax, log_sum_exp, softmax
 from gausskit.model.decision import DecisionRule
 from gausskit.model.densities import ClassDensities
 from gausskit.types import Floats, Indices, Labels
+
+_SCORES_AT_A_TIME = 2**20
+"""Bounds the probabilities in memory to 8 MB, and likewise the indicators, however many there are."""
+
+
+def spans_to_score(batch: Batch, n_classes: int) -> list[slice]:
+    n_indicators = batch.rows.shape[1] if batch.categories else 0
+    return slices(len(batch.codes), max(1, _SCORES_AT_A_TIME // max(n_classes, n_indicators)))
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,11 @@ class Fitted:
     def canonical(self) -> CanonicalAxes:
         return CanonicalAxes.of(self.model)
 
+    @property
+    def cut_off(self) -> float | None:
+        """On the canonical variate, if that alone decides between two classes."""
+        return self.canonical.cut_off if self.is_linear and len(self.model.classes) == 2 else None
+
     @cached_property
     def typicality(self) -> Typicality:
         return Typicality.of(self.unfenced.clouds, self.calibration)

@@ -85,6 +85,12 @@ def linear_values(model: Discriminant, rows: Rows) -> Floats:
     return classifier.per_class(rows, levelled)
 
 
+def kept_names(model: Discriminant) -> list[Any]:
+    """The name or position of each feature in use."""
+    names = plain_names(model.moments.names) or model.moments.columns
+    return [names[j] for j in model.screening.kept.tolist()]
+
+
 def selected(model: Discriminant) -> list[Any]:
     """The name or position of each number in use, the strongest first."""
     order = numbers_by_strength(model.moments)

@@ -9,6 +9,21 @@ from gausskit.plot.mistakes import confusion
 from gausskit.plot.projection import canonical
 from gausskit.plot.quantiles import qq
 from gausskit.plot.reliability import calibration
+from gausskit.plot.roc_curves import roc
 from gausskit.plot.search_map import tuning
+from gausskit.plot.spectrum import coefficients, structure
 
-__all__ = ["calibration", "canonical", "confusion", "contours", "curve", "qq", "regions", "surface", "tuning"]
+__all__ = [
+    "calibration",
+    "canonical",
+    "coefficients",
+    "confusion",
+    "contours",
+    "curve",
+    "qq",
+    "regions",
+    "roc",
+    "structure",
+    "surface",
+    "tuning",
+]

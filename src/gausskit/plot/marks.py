@@ -109,14 +109,6 @@ def shown_features(features: Sequence[Any] | None, names: Names, n_features: int
     return np.array([*numbers, *(own[-1] for own in variables.categories.values())][:count])
 
 
-def mark_means(ax: Axes, means: Floats, classes: Sequence[Any]) -> None:
-    """A cross at each mean or, if colours cannot tell the classes apart, its name."""
-    if style.has_own_colour(len(classes)):
-        cross_means(ax, means)
-    else:
-        name_means(ax, means, classes)
-
-
 def cross_means(ax: Axes, means: Floats) -> Any:
     return ax.scatter(
         means[:, 0], means[:, 1], marker="X", s=90, color=style.INK, edgecolors="white", zorder=4

@@ -17,6 +17,9 @@ _MOST_NUMBERED = 30
 _CHARACTERS_ACROSS = 55
 """About how many fit side by side in the width of the plot."""
 
+_LONGEST_TILTED = 16
+"""Longer names would leave the cells no height, so the columns get numbers instead."""
+
 _LARGEST_FONT = 10
 _LABEL_POINTS = 220
 _FIGURE_POINTS = 160
@@ -61,9 +64,12 @@ def draw_confusion(classes: Labels, counts: Any, declared: Sequence[str], ax: Ax
 def _label(ax: Axes, labels: list[str]) -> None:
     size = len(labels)
     look: dict[str, Any] = style.as_typed(*labels) | {"fontsize": min(_LARGEST_FONT, _LABEL_POINTS / size)}
-    crowded = size * max(map(len, labels)) > _CHARACTERS_ACROSS
+    across = labels
+    if size * max(map(len, labels)) > _CHARACTERS_ACROSS and max(map(len, labels)) > _LONGEST_TILTED:
+        across, labels = style.numbered(labels)
+    crowded = size * max(map(len, across)) > _CHARACTERS_ACROSS
     tilt: dict[str, Any] = {"rotation": 45, "ha": "right"} if crowded else {}
-    ax.set_xticks(range(size), labels, **look, **tilt)
+    ax.set_xticks(range(size), across, **look, **tilt)
     ax.set_yticks(range(size), labels, **look)
 
 

@@ -6,24 +6,46 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from gausskit.model.fitted import Fitted
+from gausskit.model.parameters import kept_names
 from gausskit.plot import style
+from gausskit.plot.labels import LONGEST_LABEL, Labels
 from gausskit.plot.marks import (
     MOST_BINNED,
     MOST_POINTS,
     ONE_MASS,
     Drawn,
     class_order,
+    cross_means,
     draw_outlines,
     fitted_of,
-    mark_means,
 )
 from gausskit.types import Floats
 
+_ARROWS = 5
+"""More would hide the classes."""
 
-def canonical(model: Any, X: Any, y: Any, variates: Sequence[int] = (0, 1), ax: Axes | None = None) -> Axes:
-    """The rows on two canonical variates, with each class's own 90% ellipse.
+_SHORTEST_ARROW = 0.2
+"""As a share of the longest. A shorter one has no direction to read."""
 
-    With one variate, as for two classes, it draws a histogram of each class.
+_ARROW_REACH = 0.8
+"""The share of the way to the edge that an arrow may go, which leaves room for its name."""
+
+_ARROW_INK = "#555555"
+
+
+def canonical(
+    model: Any,
+    X: Any,
+    y: Any,
+    variates: Sequence[int] = (0, 1),
+    ax: Axes | None = None,
+    arrows: int = _ARROWS,
+) -> Axes:
+    """The rows on two canonical variates, with each class's centroid and own 90% ellipse.
+
+    Up to so many `arrows` show the variables that correlate most with those variates within the classes.
+    With one variate, as for two classes, it draws a histogram of each class, and a linear model's cut-off.
     """
     fitted = fitted_of(model)
     classes = fitted.model.classes.tolist()
@@ -36,10 +58,14 @@ def canonical(model: Any, X: Any, y: Any, variates: Sequence[int] = (0, 1), ax: 
     drawn = Drawn.of(X, y, fitted.schema, fitted.model.classes, most)
     ax = style.canvas(ax)
     points = fitted.canonical.transform(drawn.batch.rows, max(chosen) + 1)[:, chosen]
-    draw = _histograms if len(chosen) == 1 else _ellipses
-    draw(ax, drawn, points)
-    style.class_legend(ax, classes, class_order(fitted))
-    style.name_axes(ax, *(f"CV{axis + 1} ({shares[axis]:.1%} of the separation)" for axis in chosen))
+    if len(chosen) == 1:
+        _histograms(ax, drawn, points)
+        style.class_legend(ax, classes, class_order(fitted), *_cut_off(ax, fitted.cut_off))
+    else:
+        _ellipses(ax, drawn, points)
+        _arrows(ax, fitted, chosen, arrows, _centroids(ax, fitted, chosen))
+    titles = (f"CV{axis + 1} ({shares[axis]:.1%} of the separation)" for axis in chosen)
+    style.name_axes(ax, *(titles if len(shares) > 1 else ["CV1"]))
     return ax
 
 
@@ -55,15 +81,56 @@ def _histograms(ax: Axes, drawn: Drawn, points: Floats) -> None:
     drawn.remark_on(ax)
 
 
+def _cut_off(ax: Axes, value: float | None) -> list[tuple[Any, str]]:
+    """Its entry in the legend. One that lies far beyond the rows must not squeeze them together."""
+    if value is None:
+        return []
+    low, high = ax.get_xlim()
+    line = ax.axvline(value, color=style.INK, linestyle="--", linewidth=1.2)
+    if abs(value - np.clip(value, low, high)) > high - low:
+        ax.set_xlim(low, high)
+    return [(line, f"cut-off at {value:z.3f}")]
+
+
 def _ellipses(ax: Axes, drawn: Drawn, points: Floats) -> None:
     codes = drawn.batch.codes
     weights = drawn.batch.frequencies
     drawn.scatter(ax, points)
-    means = np.full((len(drawn.batch.classes), 2), np.nan)
     for k in np.unique(codes).tolist():
         own = points[codes == k]
         own_weights = weights[codes == k]
-        means[k] = np.average(own, axis=0, weights=own_weights)
         if len(own) > points.shape[1]:  # or their covariance is singular
-            draw_outlines(ax, means[k], np.cov(own.T, aweights=own_weights), ONE_MASS, style.colour(k))
-    mark_means(ax, means, drawn.batch.classes.tolist())
+            mean = np.average(own, axis=0, weights=own_weights)
+            draw_outlines(ax, mean, np.cov(own.T, aweights=own_weights), ONE_MASS, style.colour(k))
+
+
+def _centroids(ax: Axes, fitted: Fitted, chosen: list[int]) -> Labels:
+    """With the legend, which is also the key to any names that are too long for the plot."""
+    order = class_order(fitted)
+    centroids = fitted.canonical.centroids[order][:, chosen]
+    names = in_legend = [style.shown(label) for label in fitted.model.classes[order]]
+    if style.has_own_colour(len(order)):
+        if max(map(len, names)) > LONGEST_LABEL:
+            names, in_legend = style.numbered(names)
+        style.legend(ax, list(zip(map(style.class_key, order), in_legend, strict=True)))
+    cross_means(ax, centroids)
+    labels = Labels(ax, centroids)
+    for centroid, name in zip(centroids, names, strict=True):
+        labels.add(centroid, name, style.INK, fontweight="bold")
+    return labels
+
+
+def _arrows(ax: Axes, fitted: Fitted, chosen: list[int], most_arrows: int, labels: Labels) -> None:
+    limits = np.array([ax.get_xlim(), ax.get_ylim()])
+    loadings = fitted.canonical.loadings[:, chosen]
+    lengths = np.hypot(*loadings.T)
+    longest = np.argsort(-lengths, kind="stable")[:most_arrows]
+    if len(shown := longest[lengths[longest] > _SHORTEST_ARROW * lengths.max()]) == 0:
+        return
+    edges = np.where(loadings[shown] < 0, limits[:, 0], limits[:, 1])
+    tips = loadings[shown] * (_ARROW_REACH / np.abs(loadings[shown] / edges).max())
+    names = kept_names(fitted.model)
+    shaft = {"arrowstyle": "-|>", "color": _ARROW_INK, "linewidth": 1, "shrinkA": 0, "shrinkB": 0}
+    for j, tip in zip(shown.tolist(), tips, strict=True):
+        ax.annotate("", tuple(tip), (0, 0), arrowprops=shaft, zorder=3)
+        labels.add(tip, names[j], _ARROW_INK, tip / np.ptp(limits, axis=1), fontstyle="italic")

@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from gausskit.data.spelling import match_labels
-from gausskit.io.targets import as_labels
-from gausskit.messages import listing
 from gausskit.plot import style
-from gausskit.types import Floats, Indices, Labels
+from gausskit.plot.scored import scored_rows
+from gausskit.types import Floats, Indices
 from gausskit.validation.cases import Cases
 from gausskit.validation.intervals import Precision
 
@@ -18,7 +16,7 @@ _NEARLY_CERTAIN = 0.99
 """Tenths, and a bin of their own for the nearly certain rows, which are often most."""
 
 _FEWEST_IN_A_BIN = 10
-"""A bin with fewer rows means nothing, and joins the next."""
+"""A bin with fewer rows means nothing, and joins its neighbour."""
 
 
 def calibration(
@@ -29,20 +27,9 @@ def calibration(
     `posteriors` is (N, K), from new rows or `leave_one_out`, and `classes` names its columns if y lacks
     some. Bars are 95% intervals for independent rows. Points below the diagonal mean overconfidence.
     """
-    posteriors = np.asarray(posteriors, float)
-    labels, codes = as_labels(y)
-    present = np.bincount(codes, minlength=len(labels)) > 0
-    columns: Labels = labels[present] if classes is None else np.asarray(classes)
-    if posteriors.shape != (len(codes), len(columns)):
-        raise ValueError(
-            f"posteriors must be {len(codes)} x {len(columns)}; if y lacks a class, give classes."
-        )
-    positions = match_labels(labels, columns)
-    if (unknown := present & (positions < 0)).any():
-        raise ValueError(f"y has {listing('label', labels[unknown])}, which classes does not list.")
-    weights = np.ones(len(codes)) if sample_weight is None else np.asarray(sample_weight, float)
+    _, codes, posteriors, weights = scored_rows(y, posteriors, classes, sample_weight)
     rows = Cases(np.arange(len(codes)), np.ones(len(codes)))
-    return draw_calibration(posteriors, positions[codes], weights, rows, ax)
+    return draw_calibration(posteriors, codes, weights, rows, ax)
 
 
 def draw_calibration(
@@ -71,9 +58,13 @@ def draw_calibration(
 
 def _bins(confidence: Floats) -> Indices:
     bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int) + (confidence > _NEARLY_CERTAIN)
-    joined = [0]
-    held = 0
-    for count in np.bincount(bins).tolist():
-        held = 0 if held + count >= _FEWEST_IN_A_BIN else held + count
-        joined.append(joined[-1] + (held == 0))
-    return np.array(joined)[bins]
+    counts = np.bincount(bins)
+    places = np.empty(len(counts), np.intp)
+    n_full = held = 0
+    for index, count in enumerate(counts.tolist()):
+        places[index] = n_full
+        held += count
+        if held >= _FEWEST_IN_A_BIN:
+            n_full += 1
+            held = 0
+    return places.clip(max=max(n_full - 1, 0))[bins]

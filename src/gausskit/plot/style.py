@@ -35,6 +35,20 @@ _MARKERS = "os^DvP"
 _LONGEST_LABEL = 40
 """Characters. A longer label would squeeze the axes out of the figure."""
 
+_LONGEST_INSIDE = 32
+_UNDERNEATH: dict[str, Any] = {
+    "fontsize": "x-small",
+    "loc": "upper center",
+    "bbox_to_anchor": (0.5, -0.16),
+    "frameon": False,
+    "handlelength": 1,
+    "columnspacing": 1,
+}
+"""A legend with longer entries would hide the data, so it goes under the plot."""
+
+_LONGEST_PAIRED = 45
+"""Two such entries fit side by side there."""
+
 _BIN_GROWTH = 0.4
 _MOST_BINS = 80
 """Narrower bars could not be told apart."""
@@ -75,9 +89,17 @@ def canvas(ax: Axes | None, projection: str | None = None) -> Any:
     return ax
 
 
-def shown(label: Any) -> str:
+def shown(label: Any, longest: int = _LONGEST_LABEL) -> str:
+    """A long label loses its middle, since such names often differ only at the end."""
     text = printable(label)
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+    tail = longest // 2
+    return text if len(text) <= longest else f"{text[: longest - tail - 1].rstrip()}…{text[-tail:].lstrip()}"
+
+
+def numbered(labels: Sequence[Any]) -> tuple[list[str], list[str]]:
+    """Numbers to stand for long labels, and the labels with their numbers, for a key."""
+    numbers = [f"({place + 1})" for place in range(len(labels))]
+    return numbers, [f"{shown(label)} {number}" for label, number in zip(labels, numbers, strict=True)]
 
 
 def as_typed(*labels: Any) -> dict[str, Any]:
@@ -127,14 +149,21 @@ def remark(ax: Axes, text: str) -> None:
 
 def class_legend(ax: Axes, classes: Sequence[Any], order: Sequence[int], *others: tuple[Any, str]) -> None:
     """A legend of the classes, unless they are so many that they were named in place, and `others`."""
-    entries = [
-        (Line2D([], [], color=colour(k), marker=marker(k), linestyle=""), shown(classes[k]))
-        for k in (order if has_own_colour(len(classes)) else ())
-    ] + list(others)
-    if entries:
-        # The labels go in afterwards, since matplotlib drops any that start with an underscore.
-        legend = ax.legend(
-            [handle for handle, _ in entries], [""] * len(entries), fontsize="small", loc="best"
-        )
-        for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-            text.set(text=label, **as_typed(label))
+    entries = [(class_key(k), shown(classes[k])) for k in order] if has_own_colour(len(classes)) else []
+    legend(ax, [*entries, *others])
+
+
+def class_key(k: int) -> Line2D:
+    return Line2D([], [], color=colour(k), marker=marker(k), linestyle="")
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]], place: Any = "best") -> None:
+    if not entries:
+        return
+    # The labels go in afterwards, since matplotlib drops any that start with an underscore.
+    look: dict[str, Any] = {"fontsize": "small", "loc": place}
+    if (longest := max(len(label) for _, label in entries)) > _LONGEST_INSIDE:
+        look = _UNDERNEATH | {"ncols": 2 if longest <= _LONGEST_PAIRED else 1}
+    box = ax.legend([handle for handle, _ in entries], [""] * len(entries), **look)
+    for text, (_, label) in zip(box.get_texts(), entries, strict=True):
+        text.set(text=label, **as_typed(label))

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from gausskit.messages import percent, word_list
+from gausskit.messages import counted, percent, word_list
+from gausskit.model.estimate import IN_COMMANDS, runs_in_words
 from gausskit.model.fitted import Fitted
 from gausskit.model.parameters import selected
 
@@ -13,6 +14,19 @@ _LEAST_INFLUENCE = 0.02
 
 _MOST_SELECTED = 50
 """A panel of columns is what its reader came for, so far more of those are named."""
+
+
+def size_in_words(fitted: Fitted) -> str:
+    moments = fitted.moments
+    rows = counted(round(moments.sizes.sum(), 1), "row")
+    return f"{rows}, {counted(fitted.schema.n_columns, 'column')}, {counted(len(moments.classes), 'class')}"
+
+
+def outcome_in_words(fitted: Fitted) -> list[str]:
+    """All that a command says of a fit."""
+    outliers = [] if fitted.outliers is None else [fitted.outliers.in_words()]
+    judged = [*_estimate_in_words(fitted), *_gain_in_words(fitted)]
+    return [*outliers, *choice_in_words(fitted), *judged, *influence_in_words(fitted)]
 
 
 def choice_in_words(fitted: Fitted) -> list[str]:
@@ -29,7 +43,22 @@ def selection_in_words(fitted: Fitted, quote: Callable[[Any], str] = repr) -> li
     return [f"Those are {word_list(selected(fitted.model), quote, _MOST_SELECTED)}, the strongest first."]
 
 
-def gain_in_words(fitted: Fitted) -> list[str]:
+def _estimate_in_words(fitted: Fitted) -> list[str]:
+    if (estimate := fitted.estimate) is None:
+        return []
+    basis = estimate.basis
+    low, high = map(percent, estimate.interval)
+    corrected = ", corrected for the tuning" if fitted.chosen_settings else ""
+    said = [
+        f"Estimated error on new {basis.unit}s: {percent(estimate.error)} (95% interval {low} to {high}; "
+        f"from holding out {basis.in_words()}{corrected})."
+    ]
+    if estimate.runs_error is not None:
+        said.append(runs_in_words(estimate.runs_error, estimate.error, IN_COMMANDS))
+    return said
+
+
+def _gain_in_words(fitted: Fitted) -> list[str]:
     estimate = fitted.estimate
     if estimate is None or estimate.lda_error is None:
         return []

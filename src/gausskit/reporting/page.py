@@ -1,76 +1,59 @@
 """The report as one self-contained HTML page."""
 
 import os
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
-from typing import Any
 
 import jinja2
 
 from gausskit.io.output import replace_file
-from gausskit.io.sources import as_source
-from gausskit.io.targets import target_name
 from gausskit.messages import printable
-from gausskit.reporting.body import RowNaming, sections
-from gausskit.reporting.findings import findings
-from gausskit.stats import Table
-from gausskit.stats.analysis import Analysis
+from gausskit.reporting.findings import LISTS, findings
+from gausskit.reporting.listing import Listing
+from gausskit.reporting.material import Material
+from gausskit.reporting.sections import sections
+from gausskit.stats.table import Table
 from gausskit.version import __version__
 
-
-def report(
-    X: Any,
-    y: Any,
-    path: str | os.PathLike[str] | None = None,
-    *,
-    sample_weight: Any = None,
-    groups: Any = None,
-    title: str = "Discriminant analysis",
-) -> Report:
-    """A whole analysis of the classes in y, saved to `path` if given. The data is as for `AutoGDA.fit`.
-
-    It compares LDA, QDA, naive Bayes and the tuned model on held-out cases, draws and tests the canonical
-    variates, checks the assumptions, and lists the rows that deserve a second look.
-    """
-    if y is None:
-        raise ValueError("y is needed: the class of each row.")
-    source = as_source(X, y, sample_weight, groups=groups)
-    page = Report.of(Analysis.of(source), title, target_name(y), source.notes)
-    if path is not None:
-        page.save(path)
-    return page
+_OPTION = re.compile(r"--[a-z-]+")
 
 
-@dataclass(frozen=True, repr=False)
+def _unbroken(text: str) -> str:
+    """The text, escaped, in which no line can break between an option's hyphens and its name."""
+    return _OPTION.sub(r'<span class="option">\g<0></span>', escape(text))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Report:
-    """The page as `html`, and its `findings` by heading. It prints as these, and displays as the page."""
+    """The page as `html`, its `findings` by heading, and its whole `tables` by title.
+
+    It prints as its findings, and displays as the page.
+    """
 
     findings: dict[str, list[str]]
+    tables: dict[str, Table]
     html: str
 
     @classmethod
-    def of(
-        cls,
-        analysis: Analysis,
-        title: str,
-        target: str | None,
-        notes: Sequence[str],
-        names_of: RowNaming | None = None,
-    ) -> Report:
+    def of(cls, material: Material, title: str) -> Report:
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        environment.filters["kind"] = lambda part: "table" if isinstance(part, Table) else type(part).__name__
+        environment.filters["kind"] = lambda part: type(part).__name__
+        environment.filters["unbroken"] = _unbroken
         template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-        said = findings(analysis)
+        said = findings(material)
+        body = sections(material)
         html = template.render(
             title=printable(title),
-            target=target,
+            target=material.target and printable(material.target),
             findings=said,
-            sections=sections(analysis, notes, names_of),
+            lists=LISTS,
+            sections=body,
             version=__version__,
         )
-        return cls(said, html)
+        listings = [part for parts in body.values() for part in parts if isinstance(part, Listing)]
+        return cls(said, {each.table.title: each.table for each in listings}, html)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replace_file(path) as stream:

@@ -9,11 +9,15 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from gausskit.plot.style import default_settings
+from gausskit.reporting.listing import Listing
 from gausskit.stats import Table
 from gausskit.validation.unavailable import Unavailable, attempt
 
+MOST_ACROSS = 4
+"""The classes or variates in a table, so that it fits across a printed page."""
+
 _INCHES = (5.6, 4.2)
-"""Two pictures fit side by side on the page, with their text still readable."""
+"""The text is still readable at the width of a phone."""
 
 _SVG_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "gausskit"}
 _NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -24,7 +28,7 @@ class Picture(NamedTuple):
     caption: str
 
 
-type Part = str | Table | Picture | Unavailable
+type Part = str | Table | Listing | Picture | Unavailable
 
 
 def named(what: str, part: Part) -> Part:

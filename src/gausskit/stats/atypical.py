@@ -7,20 +7,53 @@ import scipy
 
 from gausskit.data.batch import Batch
 from gausskit.data.rows import ArrayRows
-from gausskit.features.feature_map import FeatureMap
+from gausskit.features.feature_map import IDENTITY, FeatureMap
+from gausskit.features.indicators import numbers_alone
 from gausskit.fitting.core import ROWS_PER_COLUMN
+from gausskit.fitting.method import Method
 from gausskit.fitting.robust import Robust
+from gausskit.linalg.medians import class_medians, usual_distances
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.recipe import Recipe
 from gausskit.model.typicality import Typicality
-from gausskit.types import Floats
-from gausskit.validation.holding_out import LeftOut
+from gausskit.types import Floats, Indices
+from gausskit.validation.candidate import Candidate
+from gausskit.validation.holding_out import LeftOut, hold_out
 from gausskit.validation.panel import Panel
 from gausskit.validation.unavailable import Unavailable, attempt
 
 
-def typicality_of_rows(left_out: LeftOut, features: FeatureMap, rows: Batch, panel: Panel) -> Floats:
-    """Each row's p-value in the class that suits it best: under a fit without it, or a robust one if less."""
+def typicality_of(candidate: Candidate) -> Floats:
+    """Each row's p-value in the class that suits it best: under a fit without it, or a robust one if less.
+
+    Only the numbers count, since a rare level lies many standard deviations out, yet is no slip.
+    """
+    fitted = candidate.fitted
+    panel = candidate.panel
+    rows = panel.sample.kept
+    if not fitted.schema.categories and fitted.outliers is None:
+        left_out = hold_out(fitted.model, panel.through(fitted.features))
+        return _p_values(left_out, fitted.features, rows, panel)
+
+    def afresh() -> Floats:
+        numbers = numbers_alone(rows)
+        alone = panel.alone(numbers.rows)
+        model = Method(fitted.recipe).fit(alone.sample.kept).model
+        return _p_values(hold_out(model, alone), IDENTITY, numbers, panel)
+
+    found = attempt(afresh)
+    return np.full(len(rows.codes), np.nan) if isinstance(found, Unavailable) else found
+
+
+def oddest_columns(values: Floats, codes: Indices, rows: Indices) -> Indices:
+    """For each of some rows, the column in which it lies farthest from its class."""
+    # Means and standard deviations would be drawn towards the very cells that are sought.
+    residuals = values - class_medians(values, codes)[codes]
+    with np.errstate(all="ignore"):
+        return np.nan_to_num(np.abs(residuals[rows]) / usual_distances(residuals)).argmax(axis=1)
+
+
+def _p_values(left_out: LeftOut, features: FeatureMap, rows: Batch, panel: Panel) -> Floats:
     typicality = Typicality.of(left_out.model)
     measures = left_out.as_new
     p_values = typicality.tail_areas(measures).max(axis=0)

@@ -1,18 +1,19 @@
 """Box's test that the classes share one covariance."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy
 
 from gausskit.data.categories import indicator_groups, number_positions
-from gausskit.features.indicators import OnlyCategories
+from gausskit.data.source import Source
+from gausskit.features.indicators import OnlyCategories, numbers_alone
 from gausskit.linalg.scatter import ClassScatter
 from gausskit.messages import listing
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.recipe import Recipe
-from gausskit.stats.study import Study, measurements_note
+from gausskit.stats.inputs import moments_or_source
+from gausskit.stats.study import Reading, Study, measurements_note
 from gausskit.stats.table import TestResult
 from gausskit.types import Floats
 
@@ -25,16 +26,20 @@ def box_m(X: Any, y: Any = None, sample_weight: Any = None) -> TestResult:
 
     The `statistic` is M, and the `pvalue` comes from Box's (1949) F approximation. The test also rejects
     for heavy tails, and in large samples for differences too small to matter. Categories are left out,
-    since their variances differ wherever their shares do.
+    since their variances differ wherever their shares do. So are rows that lack a number.
     """
-    study = Study.of(X, y, sample_weight, ClassScatter)
-    moments = study.moments
-    if len(numbers := number_positions(moments.names, moments.n_features)) == 0:
-        raise OnlyCategories
-    study = replace(study, moments=moments.select(numbers))
+    given = moments_or_source(X, y, sample_weight)
+    if isinstance(given, Source):
+        study = Study.of_complete_rows(Reading.of(given.map(numbers_alone), ClassScatter))
+        categories = given.categories
+    else:
+        if len(numbers := number_positions(given.names, given.n_features)) == 0:
+            raise OnlyCategories
+        study = Study(given.select(numbers))
+        categories = list(indicator_groups(given.names))
     pooled = study.model.covariances
     own = Discriminant.build(study.moments, Recipe(pooling=0.0, unbiased=True)).covariances
-    size = len(study.variables)
+    size = study.n_columns
     degrees = study.moments.counts - 1
     if (singular := (own.pooling > 0) | (degrees < size)).any():
         raise ValueError(
@@ -53,7 +58,7 @@ def box_m(X: Any, y: Any = None, sample_weight: Any = None) -> TestResult:
         "df2": [df2, np.nan],
         "p": [p, float(scipy.special.chdtrc(df1, chi_square))],
     }
-    notes = study.notes + measurements_note(list(indicator_groups(moments.names)))
+    notes = study.notes + measurements_note(categories)
     return TestResult("Box's test that the covariances are equal", columns, notes, statistic=m, pvalue=p)
 
 

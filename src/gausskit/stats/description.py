@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
 from gausskit.data.batch import Batch
 from gausskit.data.categories import number_positions
-from gausskit.data.source import Source, reduce_both
-from gausskit.features.indicators import numbers_alone
+from gausskit.data.source import Source
+from gausskit.features.indicators import OnlyCategories, numbers_alone
 from gausskit.fitting.robust import Robust
 from gausskit.fitting.tally import Tally, estimate_moments, merge_tallies
 from gausskit.gaussian import Gaussian, from_moments
@@ -57,6 +57,26 @@ class Region:
         return scipy.special.fdtrc(self.gaussian.rank, self.df, self.gaussian.mahalanobis(X) ** 2 / self.unit)
 
 
+class Contents(NamedTuple):
+    """What one pass finds: a tally of the numbers, if there are any, and the counts of the levels."""
+
+    tally: Tally | None
+    level_counts: LevelCounts
+
+    @classmethod
+    def of(cls, batch: Batch) -> Contents:
+        has_numbers = len(number_positions(batch.rows.names, batch.rows.shape[1])) > 0
+        return cls(
+            Tally.of(numbers_alone(batch), PooledScatter) if has_numbers else None, LevelCounts.of(batch)
+        )
+
+    @classmethod
+    def total(cls, parts: Sequence[Contents]) -> Contents:
+        tallies = [part.tally for part in parts if part.tally is not None]
+        counts = LevelCounts.total([part.level_counts for part in parts])
+        return cls(merge_tallies(tallies) if tallies else None, counts)
+
+
 def describe(X: Any, sample_weight: Any = None, level: float = 0.95) -> Description:
     """Fit one Gaussian, and say how well it is known. Intervals and regions have coverage `level`."""
     return Description.of(points_source(X, None, sample_weight), level)
@@ -79,12 +99,13 @@ class Description:
     """Categories are counted, and have no part in the Gaussian."""
 
     @classmethod
-    def of(cls, source: Source, level: float) -> Description:
+    def of(cls, source: Source, level: float, contents: Contents | None = None) -> Description:
+        """The `contents` of the source may be known already."""
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level!r}.")
-        tally, counts = reduce_both(
-            source, (_tally_of_numbers, merge_tallies), (LevelCounts.of, LevelCounts.total)
-        )
+        tally, counts = contents or source.reduce(Contents.of, Contents.total)
+        if tally is None:
+            raise OnlyCategories
         source = source.map(numbers_alone)
         return cls._of_moments(source, *estimate_moments(source, Recipe(), tally), level, counts)
 
@@ -253,10 +274,6 @@ class Description:
         n = float(self.observed.min())
         d = self.mle.rank
         return Region(self.unbiased, self.level, (own_variance + 1 / n) * (n - 1) * d / (n - d), n - d)
-
-
-def _tally_of_numbers(batch: Batch) -> Tally:
-    return Tally.of(numbers_alone(batch), PooledScatter)
 
 
 def _incomplete_and_likelihood(gaussian: Gaussian, batch: Batch) -> Floats:

@@ -16,7 +16,7 @@ from gausskit.linalg.blocks import BLOCK_CELLS, add_up, deal, slices, squared_no
 from gausskit.linalg.scatter import PooledScatter
 from gausskit.linalg.threads import parallel_map
 from gausskit.messages import counted
-from gausskit.stats.study import complete_rows, complete_rows_note, measurements_note
+from gausskit.stats.study import Reading, complete_rows_note, few_values_note, measurements_note
 from gausskit.stats.table import TestResult
 from gausskit.types import Floats
 
@@ -45,7 +45,8 @@ def mardia(X: Any, sample_weight: Any = None) -> TestResult:
 
 def normality(table: Source) -> TestResult:
     """`mardia`, for rows that are all of one class."""
-    source, tally = complete_rows(table.map(numbers_alone), PooledScatter)
+    read = Reading.of(table.map(numbers_alone), PooledScatter)
+    tally = read.tally
     n = float(tally.moments.counts.sum())
     gaussian = from_moments(tally.moments, unbiased=False) if n else None
     if gaussian is None or gaussian.rank == 0 or n < max(gaussian.rank + 2, _LEAST_ROWS):
@@ -54,13 +55,17 @@ def normality(table: Source) -> TestResult:
             f"{counted(n, 'complete row')} and {counted(tally.moments.n_features, 'column')}."
         )
     d = gaussian.rank
-    cubes, fourths = _whitened_sums(source, gaussian, tally.moments.support.sum())
+    cubes, fourths = _whitened_sums(read.source, gaussian, tally.moments.support.sum())
     skewness = cubes / n**2
     kurtosis = fourths / n
     chi_square, df = _skewness_test(skewness, n, d)
     z = _kurtosis_test(kurtosis, n, d)
     p = [float(scipy.special.chdtrc(df, chi_square)), float(2 * scipy.special.ndtr(-abs(z)))]
-    notes = complete_rows_note(n, tally.n_incomplete) + measurements_note(table.categories)
+    notes = (
+        complete_rows_note(n, tally.n_incomplete)
+        + few_values_note(read.left_out)
+        + measurements_note(table.categories)
+    )
     if d < len(gaussian.mean):
         notes += (f"The rows span {d} of {len(gaussian.mean)} dimensions, and are tested within those.",)
     columns = {

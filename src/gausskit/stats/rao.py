@@ -16,7 +16,7 @@ class RaoTest(NamedTuple):
         return self.ratio * self.df2 / self.df1
 
 
-def rao_test(log_lambda: Any, p: Any, q: int, v: Any) -> RaoTest:
+def rao_test(log_lambda: Any, p: Any, q: Any, v: Any) -> RaoTest:
     """For p features, and q and v degrees of freedom between and within. It is exact if p or q is under 3."""
     excess = p**2 + q**2 - 5
     power = np.sqrt(np.where(excess > 0, ((p * q) ** 2 - 4) / np.maximum(excess, 1), 1))

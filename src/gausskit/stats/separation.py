@@ -9,9 +9,10 @@ from gausskit.data.categories import Variables
 from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.centring import middle
 from gausskit.linalg.rank import RESOLUTION
-from gausskit.linalg.scatter import DiagonalScatter
+from gausskit.model.class_moments import require_classes
+from gausskit.stats.marginals import Marginals
 from gausskit.stats.rao import rao_test
-from gausskit.stats.study import Study
+from gausskit.stats.study import MORE_ROWS_THAN_CLASSES, Study
 from gausskit.stats.table import Table, TestResult
 from gausskit.types import Floats, Indices
 
@@ -31,7 +32,7 @@ def wilks(X: Any, y: Any = None, sample_weight: Any = None) -> TestResult:
     Pillai's sum e / (1 + e), Hotelling-Lawley's sum e, and Roy's max e, whose p is a lower bound.
     """
     study = Study.of(X, y, sample_weight)
-    criteria = _criteria(study.canonical.eigenvalues, len(study.variables), study.between_df, study.within_df)
+    criteria = _criteria(study.canonical.eigenvalues, study.n_columns, study.between_df, study.within_df)
     values, ratios, df1, df2 = np.array(list(criteria.values())).T
     tests = _f_columns(ratios, df1, np.where(df2 > 0, df2, np.nan))
     return TestResult(
@@ -58,26 +59,33 @@ def _criteria(roots: Floats, p: int, q: int, v: float) -> dict[str, _Criterion]:
 
 
 def f_tests(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
-    """One-way analysis of variance for each variable: F = (B_jj / (K - 1)) / (W_jj / (N - K)).
+    """One-way analysis of variance for each variable: F = (B_jj / (K - 1)) / (W_jj / (n - K)).
 
+    Each is tested on all its n values, whatever else their rows lack, among the classes that have any.
     A category is one variable, with Wilks' lambda of its indicators and Rao's F.
     """
-    study = Study.of(X, y, sample_weight, DiagonalScatter)
-    moments = study.moments
+    found = Marginals.of(X, y, sample_weight)
+    observed = found.observed
+    require_classes(found.classes)
+    if observed.totals.sum() < len(found.classes) + 1:
+        raise ValueError(MORE_ROWS_THAN_CLASSES)
+    variables = Variables.of(found.columns)
+    n_values = found.n_values[variables.firsts]
+    n_classes = np.count_nonzero(observed.counts, axis=0)[variables.firsts]
+    between_df = np.maximum(n_classes - 1, 0)
+    within_df = n_values - n_classes
+    sizes = np.ones(len(n_values))
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = squared_norms(study.moments.between_rows.T) / moments.scatter.diagonals.sum(axis=0)
-    variables = Variables.of(moments.columns)
-    log_lambdas = -np.log1p(ratios[variables.firsts])
-    sizes = np.ones(len(log_lambdas))
-    for j, positions in variables.categories.items():
-        log_lambdas[j], sizes[j] = _of_category(moments.counts[:, None] * moments.means[:, positions])
-    log_lambdas[sizes > study.within_df] = np.nan  # with more levels than rows, any labels would separate
-    return Table(
-        "Tests of each variable alone",
-        {"variable": variables.names, "Wilks": np.exp(log_lambdas)}
-        | _f_columns(*rao_test(log_lambdas, sizes, study.between_df, study.within_df)),
-        study.row_notes,
-    )
+        log_lambdas = -np.log1p(found.between_squares / found.within_squares)[variables.firsts]
+        for j, positions in variables.categories.items():
+            log_lambdas[j], sizes[j] = _of_category(
+                observed.counts[:, positions] * observed.means[:, positions]
+            )
+        # With more levels than rows, any labels would separate.
+        log_lambdas[(sizes > within_df) | (between_df == 0)] = np.nan
+        tests = _f_columns(*rao_test(log_lambdas, sizes, between_df, within_df))
+    columns = {"variable": variables.names, "n": n_values, "Wilks": np.exp(log_lambdas)}
+    return Table("Tests of each variable alone", columns | tests)
 
 
 def strongest_first(tests: Table) -> Indices:
@@ -87,15 +95,14 @@ def strongest_first(tests: Table) -> Indices:
 
 def _of_category(counts: Floats) -> tuple[float, int]:
     """log lambda and the number of free indicators, from the rows of each class in each level."""
-    counts = counts[:, counts.any(axis=0)]
-    if counts.shape[1] <= 1:
+    counts = counts[np.ix_(counts.any(axis=1), counts.any(axis=0))]
+    if min(counts.shape) <= 1:
         return np.nan, 1
     # After the first, which is 1, the singular values are the canonical correlations.
     scaled = counts / np.sqrt(np.outer(counts.sum(axis=1), counts.sum(axis=0)))
     unexplained = 1 - np.linalg.svd(scaled, compute_uv=False)[1:] ** 2
-    return -np.inf if unexplained.min() < RESOLUTION else float(np.log(unexplained).sum()), counts.shape[
-        1
-    ] - 1
+    log_lambda = -np.inf if unexplained.min() < RESOLUTION else float(np.log(unexplained).sum())
+    return log_lambda, counts.shape[1] - 1
 
 
 def distances(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
@@ -110,7 +117,7 @@ def distances(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     white = study.model.covariances.factor.whiten(means - middle(means))
     squares = np.concatenate([squared_norms(white[k + 1 :] - point) for k, point in enumerate(white)])
     a, b = np.triu_indices(len(classes), 1)
-    ratios = squares / (1 / counts[a] + 1 / counts[b]) / study.within_df
+    ratios = squares / (1 / counts[a] + 1 / counts[b]) / (counts.sum() - len(classes))
     p = means.shape[1]
     return Table(
         "Distances between class means",

@@ -43,7 +43,7 @@ class LevelCounts(NamedTuple):
     def table(self) -> Table | None:
         """None if there is no category. Shares are of the rows that have a level."""
         rows = [
-            (name, level, weight, 100 * weight / sum(levels.values()))
+            (name, level, weight, 100 * weight / (sum(levels.values()) or np.nan))
             for name, levels in self.by_category().items()
             for level, weight in levels.items()
         ]

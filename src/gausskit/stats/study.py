@@ -1,25 +1,41 @@
-"""The moments of the complete rows, and the textbook model that the tables are drawn from."""
+"""What the tests of several variables at once rest on: the moments of the complete rows, or else EM's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gausskit.data.categories import plain_names
+from gausskit.data.categories import Variables
 from gausskit.data.source import Source
 from gausskit.data.spelling import typed_labels
-from gausskit.features.blanking import Blanking
-from gausskit.fitting.tally import Tally, tally_of
-from gausskit.io.points import points_source
+from gausskit.features.subset import Subset
+from gausskit.fitting.tally import Tally, estimate_moments, tally_of
+from gausskit.linalg.blocks import sums_by
 from gausskit.linalg.scatter import PooledScatter, Storage
 from gausskit.messages import counted, listing, name_columns
 from gausskit.model.canonical import CanonicalAxes
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.recipe import Recipe
-from gausskit.moments import Moments
+from gausskit.stats.information import own_inflations, worst_inflation
+from gausskit.stats.inputs import moments_or_source
+from gausskit.stats.marginals import Marginals
+from gausskit.types import Mask
+
+_MANY_LOST = 0.1
+_MOST_OF_A_CLASS = 0.5
+"""Up to these shares of all rows and of any class, incomplete rows are left out, as R and SPSS do."""
+
+_MOST_OWN_INFLATION = 4
+"""A column so empty that it alone would cut the count of rows to a quarter costs more than it can add."""
+
+_PRIOR_ROWS = 3
+"""With fewer complete rows than columns the likelihood has no maximum, and EM may head for a singular
+covariance. So many imagined rows of unrelated columns prevent that (the ridge prior of Schafer 1997)."""
+
+MORE_ROWS_THAN_CLASSES = "The tests need more rows than classes, where weights count as rows."
 
 
 @dataclass(frozen=True)
@@ -28,38 +44,69 @@ class Study:
 
     moments: ClassMoments
     n_incomplete: int = 0
+    """The rows that were left out."""
+    worth: float | None = None
+    """If the moments are EM's, what the tests count each row for."""
+    left_out: tuple[Any, ...] = ()
+    """The columns that had too few values."""
+    em_notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, X: Any, y: Any, weights: Any, storage: Storage = PooledScatter) -> Study:
-        if isinstance(X, Study | Moments):
-            if y is not None or weights is not None:
-                raise ValueError("Moments hold their labels and weights already, so give nothing else.")
-            return X if isinstance(X, Study) else cls(X._moments)
-        if y is None:
-            raise ValueError("y is needed: the class of each row.")
-        return cls.from_source(points_source(X, y, weights), storage)
+    def of(cls, X: Any, y: Any, weights: Any) -> Study:
+        if isinstance(X, Study):
+            return X
+        given = moments_or_source(X, y, weights)
+        return cls.from_source(given) if isinstance(given, Source) else cls(given)
 
     @classmethod
-    def from_source(cls, source: Source, storage: Storage) -> Study:
-        _, tally = complete_rows(source, storage)
+    def from_source(cls, source: Source) -> Study:
+        read = Reading.of(source, PooledScatter)
+        if _calls_for_em(read.tally):
+            inflations = own_inflations(Marginals.from_source(read.source).observed)
+            read = read.without(inflations > _MOST_OWN_INFLATION)
+        by_em = cls._by_em(read) if _calls_for_em(read.tally) else None
+        return by_em or cls.of_complete_rows(read)
+
+    @classmethod
+    def of_complete_rows(cls, read: Reading) -> Study:
+        tally = read.tally
         if tally.incomplete is not None and len(tally.moments.classes) <= 1:
             absent = np.isnan(tally.incomplete.values).mean(axis=0)
             raise ValueError(
-                "The tests need complete rows from two classes or more. "
+                "Too few rows are complete: the tests need complete rows from two classes or more. "
                 f"The emptiest is {name_columns(tally.moments.names, [absent.argmax()])}."
             )
-        return cls(tally.moments.relabelled(typed_labels(tally.moments.classes, source)), tally.n_incomplete)
+        return cls(read.typed(tally.moments), tally.n_incomplete, left_out=read.left_out)
+
+    @classmethod
+    def _by_em(cls, read: Reading) -> Study | None:
+        """None if the rows are too few for a covariance, which the filled cells would then only feign."""
+        assert read.tally.incomplete is not None
+        incomplete = read.tally.incomplete.batch()
+        complete = read.tally.moments
+        n_rows = complete.counts.sum() + incomplete.frequencies.sum()
+        has_a_maximum = complete.counts.sum() - len(complete.classes) >= complete.n_features
+        recipe = Recipe(shrinkage=0.0 if has_a_maximum else float(_PRIOR_ROWS / (n_rows + _PRIOR_ROWS)))
+        moments, notes = estimate_moments(read.source, recipe, read.tally)
+        moments = replace(moments, support=moments.counts)  # what the rows are worth is judged here instead
+        model = Discriminant.build(moments, Recipe())
+        if model.screening.scarce:
+            return None
+        worth = 1 / worst_inflation(model, incomplete)
+        return cls(read.typed(moments), worth=worth, left_out=read.left_out, em_notes=notes)
 
     def __post_init__(self) -> None:
         if self.n_incomplete and self.within_df < 1:
-            raise ValueError(f"Only {self.n_rows:g} rows are complete, and the tests can use no others.")
+            raise ValueError(f"{MORE_ROWS_THAN_CLASSES} The complete rows come to {self.n_rows:g}.")
         self.moments.require_classes()
         if self.within_df < 1:
-            raise ValueError("The tests need more rows than classes, where weights count as rows.")
+            raise ValueError(MORE_ROWS_THAN_CLASSES)
 
     @property
     def n_rows(self) -> float:
-        return float(self.moments.counts.sum())
+        """As the tests count them."""
+        n_rows = float(self.moments.counts.sum())
+        return n_rows if self.worth is None else float(np.floor(self.worth * n_rows))
 
     @property
     def between_df(self) -> int:
@@ -71,16 +118,32 @@ class Study:
 
     @property
     def row_notes(self) -> tuple[str, ...]:
-        return complete_rows_note(self.n_rows, self.n_incomplete)
+        if self.worth is None:
+            return complete_rows_note(self.n_rows, self.n_incomplete) + few_values_note(self.left_out)
+        note = (
+            f"Uses EM estimates from all {counted(self.moments.counts.sum(), 'row')}, since many have "
+            f"missing cells, and counts them as {counted(self.n_rows, 'complete row')}, which is "
+            "conservative."
+        )
+        return note, *few_values_note(self.left_out), *self.em_notes
 
     @cached_property
+    def _lda(self) -> Discriminant:
+        return Discriminant.build(self.moments, Recipe(unbiased=True))
+
+    @property
+    def has_too_few_rows(self) -> bool:
+        return self._lda.screening.scarce or (self.worth is not None and self.within_df < self.n_columns)
+
+    @property
     def model(self) -> Discriminant:
         """Unbiased LDA. It may set columns aside, but regularising would void the tests."""
-        model = Discriminant.build(self.moments, Recipe(unbiased=True))
-        if model.screening.scarce:
+        model = self._lda
+        if self.has_too_few_rows:
+            worth = "" if self.worth is None else ", which is all that these are worth,"
             raise ValueError(
-                f"{counted(self.n_rows, 'complete row')} are too few to estimate the covariance of "
-                f"{counted(len(model.screening.kept), 'column')}. Tests of single variables still apply."
+                f"{counted(self.n_rows, 'complete row')}{worth} are too few to estimate the covariance of "
+                f"{counted(self.n_columns, 'column')}. Tests of single variables still apply."
             )
         if model.screening.separating:
             where = name_columns(self.moments.names, model.screening.separating)
@@ -95,30 +158,65 @@ class Study:
         return CanonicalAxes.of(self.model)
 
     @property
-    def variables(self) -> list[Any]:
+    def n_columns(self) -> int:
         """The features that the model uses."""
-        names = plain_names(self.moments.names) or self.moments.columns
-        return [names[j] for j in self.model.screening.kept]
+        return len(self._lda.screening.kept)
 
     @property
     def notes(self) -> tuple[str, ...]:
         return self.row_notes + self.model.notes
 
 
-def complete_rows(source: Source, storage: Storage) -> tuple[Source, Tally]:
-    """The source and its tally, with any empty column made constant, lest it leave no row complete."""
-    tally = tally_of(source, storage)
-    if tally.incomplete is None or len(tally.moments.classes):
-        return source, tally
-    if len(empty := np.flatnonzero(np.isnan(tally.incomplete.values).all(axis=0))) == 0:
-        return source, tally
-    source = source.map(Blanking(empty).apply)
-    return source, tally_of(source, storage)
+class Reading(NamedTuple):
+    """A source and its tally, without the columns that have too few values."""
+
+    source: Source
+    storage: Storage
+    tally: Tally
+    left_out: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(cls, source: Source, storage: Storage) -> Reading:
+        """An empty column goes at once, lest it leave no row complete."""
+        read = cls(source, storage, tally_of(source, storage))
+        incomplete = read.tally.incomplete
+        if incomplete is None or len(read.tally.moments.classes):
+            return read
+        return read.without(np.isnan(incomplete.values).all(axis=0))
+
+    def without(self, unwanted: Mask) -> Reading:
+        """Unless that would leave none."""
+        if unwanted.all() or not unwanted.any():
+            return self
+        features = self.tally.moments.columns
+        names = Variables.of([features[j] for j in np.flatnonzero(unwanted).tolist()]).names
+        source = self.source.map(Subset(np.flatnonzero(~unwanted)).apply)
+        return Reading(source, self.storage, tally_of(source, self.storage), (*self.left_out, *names))
+
+    def typed(self, moments: ClassMoments) -> ClassMoments:
+        return moments.relabelled(typed_labels(moments.classes, self.source))
+
+
+def _calls_for_em(tally: Tally) -> bool:
+    """Whether many rows that have some value are incomplete, and all the rows could give a covariance."""
+    classes = tally.classes
+    if tally.incomplete is None or len(classes) <= 1:
+        return False
+    rows = tally.incomplete.batch()
+    has_a_value = ~np.isnan(tally.incomplete.values).all(axis=1)
+    lost = sums_by(rows.codes_among(classes), rows.frequencies * has_a_value, len(classes))
+    totals = lost + sums_by(classes.searchsorted(tally.moments.classes), tally.moments.counts, len(classes))
+    are_many = lost.sum() > _MANY_LOST * totals.sum() or (lost > _MOST_OF_A_CLASS * totals).any()
+    return bool(are_many and totals.sum() - len(classes) > tally.moments.n_features)
 
 
 def measurements_note(categories: Sequence[Any]) -> tuple[str, ...]:
     """For a test of what only measurements can be."""
     return (f"Leaves out {listing('column', categories)}: not measurements.",) if categories else ()
+
+
+def few_values_note(columns: Sequence[Any]) -> tuple[str, ...]:
+    return (f"Leaves out {listing('column', columns)}: too few values.",) if columns else ()
 
 
 def complete_rows_note(n_used: float, n_incomplete: int) -> tuple[str, ...]:

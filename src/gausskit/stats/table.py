@@ -62,7 +62,7 @@ class Table:
 
     def __repr__(self) -> str:
         padded = []
-        for cells, numeric in self._cells():
+        for cells, numeric in self.cells():
             width = max(map(_width, cells))
             gaps = [" " * (width - _width(cell)) for cell in cells]
             padded.append(
@@ -73,7 +73,7 @@ class Table:
         return "\n".join(printable(line).rstrip() for line in lines)
 
     def _repr_html_(self) -> str:
-        columns, numeric = zip(*self._cells(), strict=True)
+        columns, numeric = zip(*self.cells(), strict=True)
         sides = ["right" if right else "left" for right in numeric]
 
         def row(tag: str, cells: Iterable[str]) -> str:
@@ -90,15 +90,18 @@ class Table:
             f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>{notes}"
         )
 
-    def _cells(self) -> list[tuple[list[str], bool]]:
+    def cells(self) -> list[tuple[list[str], bool]]:
         """Each column as text under its name, and whether it holds numbers."""
         result = []
         for position, (name, values) in enumerate(self.columns.items()):
-            numeric = position > 0 and np.asarray(values).dtype.kind in "fiu"
+            numeric = position > 0 and self._holds_numbers(values)
             if numeric:
                 values = self._written(name, values)
             result.append(([printable(cell) for cell in (name, *values)], numeric))
         return result
+
+    def _holds_numbers(self, values: Any) -> bool:
+        return np.asarray(values).dtype.kind in "fiu"
 
     def _written(self, name: str, values: Iterable[Any]) -> list[str]:
         return list(map(p_value, values)) if name == "p" else _numbers(values, name not in _MIXED_KINDS)
@@ -109,6 +112,26 @@ class Matrix(Table):
 
     def _written(self, name: str, values: Iterable[Any]) -> list[str]:
         return _numbers(values, aligned=True)
+
+
+class Figures(Table):
+    """A table whose figures are text already, as with an interval beside each."""
+
+    def _holds_numbers(self, values: Any) -> bool:
+        return True
+
+    def _written(self, name: str, values: Iterable[Any]) -> list[str]:
+        return list(values)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Styled(Table):
+    """A table whose numbers are all of one kind, and share a format."""
+
+    style: str = "z.4f"
+
+    def _written(self, name: str, values: Iterable[Any]) -> list[str]:
+        return [format(value, self.style).removesuffix(".") for value in values]
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import scipy
 
+from gausskit.model.canonical import CanonicalAxes, variate_names
+from gausskit.model.parameters import kept_names
 from gausskit.stats.study import Study
-from gausskit.stats.table import Table
+from gausskit.stats.table import Styled, Table
 from gausskit.types import Floats
 
 
@@ -18,11 +20,10 @@ def canonical(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     """
     study = Study.of(X, y, sample_weight)
     roots = study.canonical.eigenvalues
-    n_columns = len(study.variables)
     log_lambdas = -np.cumsum(np.log1p(roots)[::-1])[::-1]
     earlier = np.arange(len(roots))
-    chi_square = -(study.n_rows - 1 - (n_columns + study.between_df + 1) / 2) * log_lambdas
-    df = (n_columns - earlier) * (study.between_df - earlier)
+    chi_square = -(study.n_rows - 1 - (study.n_columns + study.between_df + 1) / 2) * log_lambdas
+    df = (study.n_columns - earlier) * (study.between_df - earlier)
     columns = {
         "variate": variate_names(len(roots)),
         "eigenvalue": roots,
@@ -42,24 +43,26 @@ def coefficients(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     The raw coefficients are `LDA(unbiased=True).scalings_`.
     """
     study = Study.of(X, y, sample_weight)
-    return _by_variable("Standardised coefficients", study, study.canonical.axes * _deviations(study))
+    return standardised_table(study.canonical, study.notes)
 
 
 def structure(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     """The pooled within-class correlation of each variable j with each variate a: (S a)_j / sqrt(S_jj)."""
     study = Study.of(X, y, sample_weight)
-    pooled = study.model.screening.family.moments.scatter.pooled_matrix / study.within_df
-    return _by_variable("Structure matrix", study, pooled @ study.canonical.axes / _deviations(study))
+    return structure_table(study.canonical, study.notes)
 
 
-def variate_names(count: int) -> list[str]:
-    return [f"CV{axis + 1}" for axis in range(count)]
+def standardised_table(axes: CanonicalAxes, notes: tuple[str, ...] = ()) -> Table:
+    return Styled("Standardised coefficients", _by_variable(axes, axes.standardised), notes)
 
 
-def _deviations(study: Study) -> Floats:
-    return np.sqrt(study.model.screening.family.variances)[:, None]
+def structure_table(axes: CanonicalAxes, notes: tuple[str, ...] = ()) -> Table:
+    return Styled("Structure matrix", _by_variable(axes, axes.loadings), notes)
 
 
-def _by_variable(title: str, study: Study, matrix: Floats) -> Table:
-    variates = dict(zip(variate_names(matrix.shape[1]), matrix.T, strict=True))
-    return Table(title, {"variable": study.variables} | variates, study.notes)
+def by_variate(matrix: Floats) -> dict[str, Floats]:
+    return dict(zip(variate_names(matrix.shape[1]), matrix.T, strict=True))
+
+
+def _by_variable(axes: CanonicalAxes, matrix: Floats) -> dict[str, Any]:
+    return {"variable": kept_names(axes.pooled)} | by_variate(matrix)

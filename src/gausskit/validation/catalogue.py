@@ -5,6 +5,7 @@ from typing import Literal
 
 from gausskit.fitting.method import Method
 from gausskit.fitting.mixing import Mixing
+from gausskit.messages import word_list
 from gausskit.model.recipe import Recipe
 from gausskit.validation.blending import Blending
 from gausskit.validation.tuning import LinearTuning, Tuning
@@ -34,8 +35,13 @@ TUNED = ModelKind(Blending(), "AutoGDA", "auto", "Tuned", "the tuned model")
 KINDS = (LDA, NAIVE_BAYES, QDA, MIXTURE, TUNED)
 """From the simplest to explain to the most flexible."""
 
-COMPARED = (LDA, NAIVE_BAYES, QDA, TUNED)
-"""In a report. The tuned model has a mixture among its parts wherever one helps."""
+
+def kind_named(name: str) -> ModelKind:
+    kinds = {kind.short_name: kind for kind in KINDS}
+    if not isinstance(name, str) or name.lower() not in kinds:
+        raise ValueError(f"model must be {word_list(kinds, conjunction='or')}, not {name!r}.")
+    return kinds[name.lower()]
+
 
 type Boundary = Literal["any", "quadratic", "linear"]
 

@@ -64,9 +64,14 @@ class Precision(NamedTuple):
         """For a model that was fitted to none of these cases."""
         rate = float(mistakes @ weights / max(weights.sum(), TINY))
         expected = max(cases.effective_rows(weights), 1)
+        return cls.of_share(rate, standard_error(mistakes, weights, cases), expected, cases.count)
+
+    @classmethod
+    def of_share(cls, rate: float, spread: float, expected: float, n_cases: float) -> Precision:
+        """From the standard error that was found, and the number of trials that was `expected`."""
         binomial = rate * (1 - rate) * expected
-        observed = (standard_error(mistakes, weights, cases) * expected) ** 2
-        return cls(expected * (binomial + _DOUBTED_ERRORS) / (observed + _DOUBTED_ERRORS), cases.count)
+        observed = (spread * expected) ** 2
+        return cls(expected * (binomial + _DOUBTED_ERRORS) / (observed + _DOUBTED_ERRORS), n_cases)
 
     def given_shared_fits(self, rate: float, n_classes: int, parameters_per_case: float) -> Precision:
         """For cases that were each in the others' fits, so that two that err tend to err together.

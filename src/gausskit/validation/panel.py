@@ -18,7 +18,7 @@ from gausskit.model.recipe import Recipe
 from gausskit.types import Floats, Indices, Labels
 from gausskit.validation import budget
 from gausskit.validation.cases import Cases
-from gausskit.validation.copies import distinct_rows
+from gausskit.validation.copies import DistinctRows, distinct_rows
 from gausskit.validation.dealing import deal
 from gausskit.validation.folds import Elsewhere, Folds, FoldsInMemory, FoldsOfASample
 from gausskit.validation.grouping import Grouping
@@ -61,12 +61,16 @@ class Panel:
             panel = cls(sample, cases, Basis("case", cases.count), source)
             return panel._reaching(partial(_near_a_row, near, cases))
 
-        cases = Cases(np.arange(len(repeats)), repeats)
-        panel = cls(sample, cases, Basis("case" if n_copies else "row", cases.count), source)
+        panel = cls._of_distinct(DistinctRows(sample, repeats, n_copies), source)
         are_many = n_copies >= max(_LEAST_COPIES, _LEAST_COPIED_SHARE * sampled_share * len(drawn.codes))
         if drawn.whole or not are_many:
             return panel
         return panel.in_folds()
+
+    @classmethod
+    def _of_distinct(cls, rows: DistinctRows, source: Source | None) -> Panel:
+        cases = Cases(np.arange(len(rows.repeats)), rows.repeats)
+        return cls(rows.sample, cases, Basis("case" if rows.n_copies else "row", cases.count), source)
 
     @classmethod
     def of_every_row(cls, batch: Batch, grouping: Grouping | None) -> Panel:
@@ -76,6 +80,24 @@ class Panel:
         if grouping is None:
             return cls(sample, Cases.sharing(rows), Basis("row", len(rows)), batch)
         return cls(sample, grouping.cases.select(rows), grouping.basis(batch), batch, grouping.cases_of)
+
+    def extended_to(self, everything: Sample) -> Panel:
+        """The same kind of cases among all the rows. Near copies are sought only of the rows here."""
+        batch = everything.kept
+        if self.basis.unit == "group" and (grouping := Grouping.among(batch)) is not None:
+            return Panel(everything, grouping.measured_on(batch), self.basis, batch, grouping.cases_of)
+        if self.cases.are_rows:
+            return self._of_distinct(distinct_rows(everything), batch)
+        known = self.cases_among(everything)
+        own = np.unique(_marks(everything), return_inverse=True)[1]
+        cases = Cases.sharing(np.where(known < 0, -1 - own, known))
+        return Panel(everything, cases, self.basis, batch, self.cases_of)
+
+    def rows_for(self, drawn: Sample) -> Indices:
+        """For each row that the panel was made from, the one here that stands for it and its copies."""
+        if len(drawn.codes) == len(self.sample.codes):
+            return np.arange(len(drawn.codes))
+        return _equal_to_a_row(self.sample.classes, _marks(self.sample), drawn.kept)
 
     def _reaching(self, cases_of: Callable[[Batch], Indices]) -> Panel:
         panel = replace(self, cases_of=cases_of)
