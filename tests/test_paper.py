@@ -185,6 +185,7 @@ def test_mistaken_options_are_named_before_any_work(cli):
         ("--subclasses 2", "--subclasses is only for --model mixture"),
         ("--model auto --unbiased", "--model lda, qda, naive or mixture"),
         ("--test absent.csv", "absent.csv"),
+        ("--test t.csv", "also the training data"),
         ("--rows t.csv", "another name to --rows"),
         ("--rows r.html", "different names"),
         ("--rows rows.xlsx", "End the name in .csv"),
@@ -272,3 +273,14 @@ def test_the_equation_of_a_gene_panel_has_only_its_genes():
     report = gk.report(X, y)
     assert set(report.tables["Raw canonical coefficients"].columns["variable"][1:]) == set(selected)
     assert "farther apart than new ones" in report.html
+
+
+def test_an_identifier_that_repeats_is_the_groups_in_a_frame_as_in_a_file(tmp_path):
+    table = FRAME.assign(bird=np.arange(len(Y)) // 5)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with warnings.catch_warnings(action="ignore"):
+        said = [
+            gk.report(given, "y", id="bird").findings["How well the classes separate"]
+            for given in (table, tmp_path / "t.csv")
+        ]
+    assert said[0] == said[1] and "26 groups of 'bird'" in said[0][-1]

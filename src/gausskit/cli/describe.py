@@ -33,7 +33,10 @@ def describe(options: Namespace) -> None:
                 f"--json and a prior take at most {_MOST_IN_A_MATRIX:,} columns. Give --columns."
             )
         if options.by is None:
-            found = _results(options, data.source, data.source.reduce(Contents.of, Contents.total))
+            is_sifted = options.robust and names  # a robust fit makes passes of its own
+            found = _results(
+                options, data.source, None if is_sifted else data.source.reduce(Contents.of, Contents.total)
+            )
         else:
             found = _of_each_group(options, data)
     if len(names) > _MOST_PRINTED and not options.json:
@@ -59,9 +62,9 @@ def _of_each_group(options: Namespace, data: Data) -> Any:
     return [*(f"== {printable(column)}: {printable(label)} ==", *each) for label, each in found.items()]
 
 
-def _results(options: Namespace, source: Source, contents: Contents) -> Any:
+def _results(options: Namespace, source: Source, contents: Contents | None) -> Any:
     """Figures for JSON, or else paragraphs."""
-    if contents.tally is None:
+    if contents is not None and contents.tally is None:
         return _of_levels(options, contents.level_counts)
     if options.robust:
         found = Description.without_outliers(source, options.level)

@@ -48,6 +48,8 @@ def _check_paths(options: Namespace) -> None:
     for path in options.test:
         if path != "-":
             os.stat(path)
+            if any(os.path.exists(other) and os.path.samefile(path, other) for other in options.data):
+                raise ValueError(f"{path} is also the training data. --test needs a file of other rows.")
     check_output(options.output, options.test)
     check_output(options.rows, [*options.data, *options.test], "--rows")
     check_csv_name(options.rows, "--rows")
@@ -60,7 +62,7 @@ def _test_set(options: Namespace, analysis: Analysis, training: Data) -> TestSet
     fitted = analysis.subject.fitted
     fitted = replace(fitted, schema=training.labelling(fitted.schema))
     groups = None if analysis.basis.unit == "group" or options.groups is None else False
-    changes = {"data": options.test, "weights": None, "groups": groups}
+    changes = {"data": options.test, "sheet": None, "weights": None, "groups": groups}
     console.note(f"The test set is {_named(options.test)}.")
     found, notes = evaluation(Namespace(**vars(options) | changes), fitted, analysis.basis.column)
     return TestSet(found.performance, [*notes, *found.notes])

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from gausskit.cli import console
 from gausskit.data.labels import shown_order
 from gausskit.data.schema import Schema
@@ -32,7 +30,7 @@ def show(options: Namespace) -> None:
         *outcome_in_words(fitted),
     ]
     paragraphs: list[Any] = [_lines(summary), _lines(_columns(fitted.schema)), _classes(fitted)]
-    if fitted.model.rule.costs is not None:
+    if fitted.model.rule.special_costs:
         paragraphs.append(_costs(fitted))
     is_small = (
         len(fitted.model.screening.kept) <= _MOST_NAMED and len(fitted.model.classes) <= _MOST_CLASSES_ACROSS
@@ -81,9 +79,7 @@ def _classes(fitted: Fitted) -> Table:
 
 
 def _costs(fitted: Fitted) -> Table:
-    costs = fitted.model.rule.costs
-    assert costs is not None
     classes = fitted.model.classes.astype(object)
-    true, predicted = np.nonzero(costs != 1 - np.eye(len(costs)))
-    columns = {"true class": classes[true], "predicted": classes[predicted], "cost": costs[true, predicted]}
+    true, predicted, costs = map(list, zip(*fitted.model.rule.special_costs, strict=True))
+    columns = {"true class": classes[true], "predicted": classes[predicted], "cost": costs}
     return Table("Costs", columns, ["Any other mistake costs 1."])

@@ -12,6 +12,7 @@ from gausskit.io.sources import is_in_memory, is_path, open_files
 from gausskit.io.targets import target_name
 from gausskit.messages import listing
 from gausskit.types import Indices, Labels
+from gausskit.validation.grouping import LEAST_ASSUMED_GROUPS
 
 _GAPS = ("None", "nan", "<NA>", "NaT")
 """How each library's missing value prints."""
@@ -21,6 +22,8 @@ class RowNaming(NamedTuple):
     heading: str
     names_at: Callable[[Indices], list[str]]
     """For the rows at some positions."""
+    repeats: bool = False
+    """Whether a frame's column names groups of rows. A file's reader finds that for itself."""
 
     @classmethod
     def of(cls, X: Any, identifier: Any) -> RowNaming:
@@ -36,7 +39,9 @@ class RowNaming(NamedTuple):
             raise ValueError(f"X lacks {listing('column', [identifier])}, which id names.")
         column = X[[identifier]].compute() if is_dask(X) else X
         cells = nw.from_native(column).lazy().select(identifier).collect()[identifier]
-        return cls(identifier, partial(_at, _as_text(np.array(cells.to_list(), object))))
+        names = _as_text(np.array(cells.to_list(), object))
+        repeats = LEAST_ASSUMED_GROUPS <= len(set(names) - {""}) < len(names) - names.count("")
+        return cls(identifier, partial(_at, names), repeats)
 
 
 def _as_text(values: Labels) -> list[str]:

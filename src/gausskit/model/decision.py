@@ -47,6 +47,14 @@ class DecisionRule:
         """The priors and costs alone."""
         return DecisionRule(self.priors, np.zeros(len(self.priors)), costs=self.costs)
 
+    @property
+    def special_costs(self) -> list[tuple[int, int, float]]:
+        """(true, predicted, cost) wherever that is not 1 for a mistake, or 0 for a right answer."""
+        if (costs := self.costs) is None:
+            return []
+        pairs = np.argwhere(costs != 1 - np.eye(len(costs))).tolist()
+        return [(true, predicted, float(costs[true, predicted])) for true, predicted in pairs]
+
     @cached_property
     def log_priors(self) -> Floats:
         """(K, 1)."""

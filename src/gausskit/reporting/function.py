@@ -59,6 +59,8 @@ def report(
     if test is not None and not (isinstance(test, tuple) and len(test) == 2) and not is_column_name(y, X):
         raise ValueError("test must be a pair (X, y), unless y names a column that it has too.")
     naming = None if id is None else RowNaming.of(X, id)
+    if groups is None and naming is not None and naming.repeats:
+        groups = id
     source = as_source(X, y, sample_weight, groups=groups, identifier=id if isinstance(id, str) else None)
     typed, drawn = draw(source)
     if rows is not None:

@@ -28,15 +28,15 @@ class Listing:
     """0 folds it all away, for a table that a picture shows already."""
     most_columns: int | None = None
     """Beside the first. More are set in blocks, as a printed page cannot scroll."""
+    order: str = ""
+    """How its rows were sorted, to follow the title."""
 
     @classmethod
     def strongest_first(cls, table: Table, strengths: Any, **limits: Any) -> Listing:
         """A table that is shown whole keeps its own order."""
         if len(table) <= cls(table, **limits).most_rows:
             return cls(table, **limits)
-        return cls(
-            replace(table.head(len(table), strengths), title=f"{table.title}, the strongest first"), **limits
-        )
+        return cls(table.head(len(table), strengths), order=", the strongest first", **limits)
 
     @property
     def kind(self) -> str:
@@ -72,11 +72,9 @@ class Listing:
     def _width(self) -> int:
         """One column more is no longer than the offer of it."""
         n_columns = len(self.table.columns) - 1
-        return (
-            n_columns
-            if self.most_columns is None or n_columns == self.most_columns + 1
-            else self.most_columns
-        )
+        if self.most_columns is None or n_columns == self.most_columns + 1:
+            return n_columns
+        return self.most_columns
 
     def _blocks(self, n_rows: int) -> Iterator[Table]:
         first, *others = self.table.columns.items()

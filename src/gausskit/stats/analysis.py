@@ -246,11 +246,7 @@ class Analysis:
 
     @cached_property
     def stepwise(self) -> Selection | Unavailable:
-        if not isinstance(self.study, Unavailable) and self.study.has_too_few_rows:
-            return Unavailable(
-                "With more columns than rows, it would find a perfect separation by chance alone."
-            )
-        return self.tested(stepwise)
+        return self.tested(_stepwise_if_sound)
 
     @cached_property
     def box_m(self) -> TestResult | Unavailable:
@@ -284,6 +280,12 @@ class Analysis:
 
     def oddest_columns(self, rows: Indices) -> Indices:
         return self.numbers[oddest_columns(self.sample.values[:, self.numbers], self.sample.codes, rows)]
+
+
+def _stepwise_if_sound(study: Study) -> Selection:
+    if study.has_too_few_rows:
+        raise ValueError("With more columns than rows, it would find a perfect separation by chance alone.")
+    return stepwise(study)
 
 
 def _sample(batch: Batch) -> Sample:

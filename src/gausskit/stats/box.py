@@ -13,7 +13,8 @@ from gausskit.messages import listing
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.recipe import Recipe
 from gausskit.stats.inputs import moments_or_source
-from gausskit.stats.study import Reading, Study, measurements_note
+from gausskit.stats.reading import Reading, measurements_note
+from gausskit.stats.study import Study
 from gausskit.stats.table import TestResult
 from gausskit.types import Floats
 

@@ -16,7 +16,7 @@ from gausskit.linalg.blocks import BLOCK_CELLS, add_up, deal, slices, squared_no
 from gausskit.linalg.scatter import PooledScatter
 from gausskit.linalg.threads import parallel_map
 from gausskit.messages import counted
-from gausskit.stats.study import Reading, complete_rows_note, few_values_note, measurements_note
+from gausskit.stats.reading import Reading, complete_rows_note, few_values_note, measurements_note
 from gausskit.stats.table import TestResult
 from gausskit.types import Floats
 

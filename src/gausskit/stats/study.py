@@ -1,20 +1,16 @@
 """What the tests of several variables at once rest on: the moments of the complete rows, or else EM's."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gausskit.data.categories import Variables
 from gausskit.data.source import Source
-from gausskit.data.spelling import typed_labels
-from gausskit.features.subset import Subset
-from gausskit.fitting.tally import Tally, estimate_moments, tally_of
+from gausskit.fitting.tally import Tally, estimate_moments
 from gausskit.linalg.blocks import sums_by
-from gausskit.linalg.scatter import PooledScatter, Storage
-from gausskit.messages import counted, listing, name_columns
+from gausskit.linalg.scatter import PooledScatter
+from gausskit.messages import counted, name_columns
 from gausskit.model.canonical import CanonicalAxes
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
@@ -22,7 +18,7 @@ from gausskit.model.recipe import Recipe
 from gausskit.stats.information import own_inflations, worst_inflation
 from gausskit.stats.inputs import moments_or_source
 from gausskit.stats.marginals import Marginals
-from gausskit.types import Mask
+from gausskit.stats.reading import Reading, complete_rows_note, few_values_note
 
 _MANY_LOST = 0.1
 _MOST_OF_A_CLASS = 0.5
@@ -167,36 +163,6 @@ class Study:
         return self.row_notes + self.model.notes
 
 
-class Reading(NamedTuple):
-    """A source and its tally, without the columns that have too few values."""
-
-    source: Source
-    storage: Storage
-    tally: Tally
-    left_out: tuple[Any, ...] = ()
-
-    @classmethod
-    def of(cls, source: Source, storage: Storage) -> Reading:
-        """An empty column goes at once, lest it leave no row complete."""
-        read = cls(source, storage, tally_of(source, storage))
-        incomplete = read.tally.incomplete
-        if incomplete is None or len(read.tally.moments.classes):
-            return read
-        return read.without(np.isnan(incomplete.values).all(axis=0))
-
-    def without(self, unwanted: Mask) -> Reading:
-        """Unless that would leave none."""
-        if unwanted.all() or not unwanted.any():
-            return self
-        features = self.tally.moments.columns
-        names = Variables.of([features[j] for j in np.flatnonzero(unwanted).tolist()]).names
-        source = self.source.map(Subset(np.flatnonzero(~unwanted)).apply)
-        return Reading(source, self.storage, tally_of(source, self.storage), (*self.left_out, *names))
-
-    def typed(self, moments: ClassMoments) -> ClassMoments:
-        return moments.relabelled(typed_labels(moments.classes, self.source))
-
-
 def _calls_for_em(tally: Tally) -> bool:
     """Whether many rows that have some value are incomplete, and all the rows could give a covariance."""
     classes = tally.classes
@@ -208,17 +174,3 @@ def _calls_for_em(tally: Tally) -> bool:
     totals = lost + sums_by(classes.searchsorted(tally.moments.classes), tally.moments.counts, len(classes))
     are_many = lost.sum() > _MANY_LOST * totals.sum() or (lost > _MOST_OF_A_CLASS * totals).any()
     return bool(are_many and totals.sum() - len(classes) > tally.moments.n_features)
-
-
-def measurements_note(categories: Sequence[Any]) -> tuple[str, ...]:
-    """For a test of what only measurements can be."""
-    return (f"Leaves out {listing('column', categories)}: not measurements.",) if categories else ()
-
-
-def few_values_note(columns: Sequence[Any]) -> tuple[str, ...]:
-    return (f"Leaves out {listing('column', columns)}: too few values.",) if columns else ()
-
-
-def complete_rows_note(n_used: float, n_incomplete: int) -> tuple[str, ...]:
-    note = f"Uses {counted(n_used, 'complete row')}, and leaves out {n_incomplete:,} with missing cells."
-    return (note,) if n_incomplete else ()

@@ -14,7 +14,7 @@ from gausskit.types import Indices, Labels
 from gausskit.validation.cases import Cases
 from gausskit.validation.likeness import likeness_within
 
-_LEAST_ASSUMED_GROUPS = 3
+LEAST_ASSUMED_GROUPS = 3
 """Two different values may be a flag, such as has_id."""
 
 
@@ -56,7 +56,7 @@ class Grouping:
         return cls(column, names, Cases(codes, np.ones(codes.max() + 1)))
 
     def _repeats(self) -> bool:
-        return len(self.names) >= _LEAST_ASSUMED_GROUPS and not self.cases.are_rows
+        return len(self.names) >= LEAST_ASSUMED_GROUPS and not self.cases.are_rows
 
     def _can_judge(self, batch: Batch) -> bool:
         return bool(self.cases.by_class(batch.codes).max() > 1)

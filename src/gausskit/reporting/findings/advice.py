@@ -3,8 +3,6 @@
 import shlex
 from collections.abc import Iterator
 
-import numpy as np
-
 from gausskit.messages import percent, printable, word_list
 from gausskit.model.fitted import Fitted
 from gausskit.reporting.choice import influence_in_words, selection_in_words
@@ -88,9 +86,8 @@ def _command(analysis: Analysis, model: Candidate) -> str:
             "--priors",
             *(f"{label}={p:.6g}" for label, p in zip(labels, model.rule.priors, strict=True)),
         ]
-    if (costs := model.rule.costs) is not None:
-        for true, given in np.argwhere(costs != 1 - np.eye(len(costs))).tolist():
-            words += ["--cost", str(labels[true]), str(labels[given]), f"{costs[true, given]:g}"]
+    for true, given, cost in model.rule.special_costs:
+        words += ["--cost", str(labels[true]), str(labels[given]), f"{cost:g}"]
     if isinstance(analysis.basis.column, str):
         words += ["--group", analysis.basis.column]
     return printable(shlex.join(words))

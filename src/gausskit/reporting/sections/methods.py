@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from gausskit.messages import counted, word_list
 from gausskit.model.parameters import set_aside
 from gausskit.reporting.material import Material
@@ -58,11 +56,8 @@ def _data(material: Material) -> Iterator[str]:
     if analysis.subject.fitted.features.notes:
         yield "Values far outside the range of their variable were treated as missing."
     if incomplete := 100 * analysis.incomplete:
-        how = (
-            "filled in"
-            if analysis.subject.fitted.model.screening.scarce
-            else "handled by maximum likelihood (EM)"
-        )
+        is_wide = analysis.subject.fitted.moments.scatter.is_wide
+        how = "filled in" if is_wide else "handled by maximum likelihood (EM)"
         yield (
             f"Missing values, in {incomplete:.3g}% of the observations, were assumed missing at random and "
             f"{how}."
@@ -75,9 +70,7 @@ def _model(analysis: Analysis) -> Iterator[str]:
     used = fitted.model.covariances
     yield f"We classified the observations by {_IN_FULL[analysis.subject.kind]}."
     if models.request.kind is None:
-        rivals = word_list((found.kind.phrase for found in models.usable), str).replace(
-            "the tuned", "a tuned"
-        )
+        rivals = word_list((found.kind.phrase for found in models.usable), str)
         yield f"Among {rivals}, it was the simplest whose held-out results were about as good as the best."
     if fitted.refinement is not None:
         yield f"The model was {fitted.refinement.in_words()}."
@@ -108,9 +101,8 @@ def _decisions(analysis: Analysis) -> Iterator[str]:
     else:
         each = (f"{rule.priors[k]:.3g} for {quoted(classes[k])}" for k in analysis.class_order)
         yield f"Prior probabilities were {word_list(each, str, _MOST_LISTED)}."
-    if (costs := rule.costs) is not None:
-        pairs = np.argwhere(costs != 1 - np.eye(len(costs))).tolist()
-        each = (f"{costs[i, j]:g} for taking {quoted(classes[i])} for {quoted(classes[j])}" for i, j in pairs)
+    if costs := rule.special_costs:
+        each = (f"{cost:g} for taking {quoted(classes[i])} for {quoted(classes[j])}" for i, j, cost in costs)
         yield (
             "Decisions minimised the expected cost, which was "
             f"{word_list([*each, '1 for any other error'], str, _MOST_LISTED)}."

@@ -38,10 +38,8 @@ def of_the_test_set(material: Material) -> Iterator[Part]:
     if (test := material.test) is None:
         return
     phrase = material.analysis.subject.kind.phrase
-    yield (
-        f"{counted(test.performance.card.n, 'row')}, classified by {phrase}. They had no part in its choice "
-        "or its fit."
-    )
+    rows = counted(test.performance.card.n, "row")
+    yield f"{rows}, classified by {phrase}, which was chosen and fitted without this set."
     yield from test.notes
     yield from _results(test.performance, [], " in the test set")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gausskit.reporting.listing import Listing
 from gausskit.reporting.material import Material
 from gausskit.reporting.parts import Part
 from gausskit.stats.table import Table
@@ -28,9 +29,8 @@ def parts(material: Material) -> Iterator[Part]:
     if len(wrong := np.flatnonzero(model.decisions != sample.codes)):
         sure = model.posteriors[wrong, model.decisions[wrong]]
         columns = {"predicted": sample.classes[model.decisions[wrong]].astype(object), "probability": sure}
-        yield Table("Misclassified rows, the most confident first", identify(wrong) | columns).head(
-            len(wrong), sure
-        )
+        table = Table("Misclassified rows", identify(wrong) | columns)
+        yield Listing(table.head(len(table), sure), order=", the most confident first")
     else:
         yield "No row is misclassified."
     if len(far := analysis.atypical):

@@ -54,10 +54,8 @@ def parts(analysis: Analysis) -> Iterator[Part]:
     if not isinstance(analysis.wilks, Unavailable):
         yield _without_notes(analysis.tested(stats.canonical))
         if len(analysis.classes) > 2 and isinstance(pairs := analysis.tested(stats.distances), Table):
-            pairs = replace(
-                pairs, title=f"{pairs.title}, the nearest first", notes=["P-values are not adjusted."]
-            )
-            yield pairs.head(len(pairs), -pairs["distance"])
+            pairs = replace(pairs, notes=["P-values are not adjusted."])
+            yield Listing(pairs.head(len(pairs), -pairs["distance"]), order=", the nearest first")
     yield from _make_up(analysis)
     if len(analysis.variables.names) > 1:
         yield named("Stepwise selection", analysis.stepwise)
