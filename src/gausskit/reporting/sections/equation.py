@@ -18,10 +18,12 @@ def parts(analysis: Analysis) -> Iterator[Part]:
     fitted = model.fitted
     equation = Equation(fitted)
     if model is not analysis.subject:
-        columns = ", on the strongest columns" if fitted.model.screening.weak else ""
+        changes = ", on the strongest columns" if fitted.model.screening.weak else ""
+        if fitted.recipe.shrinkage != analysis.models.lda.fitted.recipe.shrinkage:
+            changes += ", with the tuned shrinkage"
         yield (
             f"No linear equation gives the decisions of {analysis.subject.kind.phrase}, so this one is "
-            f"LDA's{columns}. Its error is {percent(model.error)}, against {percent(analysis.subject.error)}."
+            f"LDA's{changes}. Its error is {percent(model.error)}, against {percent(analysis.subject.error)}."
         )
     yield " ".join(_how_to_score(analysis))
     yield Listing(equation.raw_coefficients, _MOST_TERMS, MOST_ACROSS)
