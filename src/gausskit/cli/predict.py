@@ -20,7 +20,7 @@ from gausskit.io.columns.encoding import Unseen, encoded, merge_unseen, unseen_l
 from gausskit.io.files import FileSource
 from gausskit.io.output import as_csv, replace_file, write_all
 from gausskit.io.tables.headings import unmatched
-from gausskit.model.canonical import variate_names
+from gausskit.model.canonical import by_variate
 from gausskit.model.classifier import spans_to_score
 from gausskit.model.fitted import Fitted
 from gausskit.persist import model_file
@@ -86,8 +86,7 @@ def _render(fitted: Fitted, n_variates: int, alpha: float | None, piece: _Piece)
     by_class = {f"p_{label}": p for label, p in zip(labels, posteriors.T, strict=True)}
     columns = {"predicted": predicted} | by_class
     if n_variates:
-        variates = fitted.canonical.transform(piece.rows, n_variates)
-        columns |= dict(zip(variate_names(n_variates), variates.T, strict=True))
+        columns |= by_variate(fitted.canonical.transform(piece.rows, n_variates))
     if alpha is not None:
         typicality = fitted.typicality.p_values(piece.rows)
         rejected = pl.Series(typicality < alpha)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from gausskit.cli import console
-from gausskit.data.labels import shown_order
 from gausskit.data.schema import Schema
 from gausskit.messages import distinct, printable, word_list
 from gausskit.model.estimate import IN_COMMANDS
@@ -73,7 +72,7 @@ def _columns(schema: Schema) -> Iterator[str]:
 
 def _classes(fitted: Fitted) -> Table:
     model = fitted.model
-    order = shown_order(model.classes, fitted.schema.label_order)
+    order = fitted.class_order
     columns = {"class": model.classes, "rows": model.moments.counts, "prior": model.rule.priors}
     return Table("Classes", {name: values[order] for name, values in columns.items()})
 

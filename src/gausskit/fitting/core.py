@@ -12,7 +12,7 @@ from gausskit.fitting.determinant import tightest_half
 from gausskit.fitting.training import row_keys
 from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.factor import DenseFactor
-from gausskit.linalg.gaps import find_gaps
+from gausskit.linalg.filling import fill_gaps
 from gausskit.linalg.medians import class_medians, class_middles, usual_distances
 from gausskit.linalg.rank import independent_columns
 from gausskit.linalg.scatter import PooledScatter
@@ -150,13 +150,9 @@ def _refitted(core: Core, kept: Batch, floors: Floats) -> Core:
     values = kept.rows.view()
     unseen = np.zeros((len(floors), len(floors)))
     if (missing := np.isnan(values)).any():
-        gaps = list(find_gaps(missing))
         centres = core.centres[kept.codes]
         residuals = np.where(missing, 0, values - centres)
-        _, conditionals = core.factor.fill(residuals, gaps)
-        for (rows, columns), conditional in zip(gaps, conditionals, strict=True):
-            cells = columns[:, :, None], columns[:, None, :]
-            np.add.at(unseen, cells, conditional * weights[rows].sum(axis=1)[:, None, None])
+        unseen = fill_gaps(core.factor, residuals, missing, weights).reshape(unseen.shape)
         kept = kept.with_values(centres + residuals)
     moments, _ = accumulate(kept, PooledScatter)
     core = replace(core, centres=moments.means, sizes=moments.sizes)

@@ -11,7 +11,7 @@ from gausskit.fitting.accumulate import accumulate
 from gausskit.fitting.em_plan import Plan
 from gausskit.linalg.blocks import BLOCK_CELLS, deal, slices, sums_by
 from gausskit.linalg.factor import Factor
-from gausskit.linalg.gaps import find_gaps
+from gausskit.linalg.filling import fill_gaps
 from gausskit.linalg.scatter import Storage
 from gausskit.linalg.threads import parallel_map
 from gausskit.model.class_moments import ClassMoments, merge
@@ -161,11 +161,4 @@ def _expect_block(current: Iterate, plan: Plan, batch: Batch, room: Floats) -> C
 def _fill(current: Iterate, z: Floats, missing: Mask, weights: Floats, slot: int) -> tuple[Floats, Floats]:
     """Rows of one slot with their gaps filled, and the flattened sum of their conditional covariances."""
     storage = current.moments.scatter.storage
-    size = len(current.free)
-    gaps = list(find_gaps(missing))
-    _, conditionals = current.factor.fill(z, gaps, current.factor.slot(slot))
-    total = np.zeros(storage.dimensions(1, size)).ravel()
-    for (rows, columns), conditional in zip(gaps, conditionals, strict=True):
-        weighted = conditional.T * weights[rows].sum(axis=1)
-        total += np.bincount(storage.flat_cells(columns, size).ravel(), weighted.T.ravel(), len(total))
-    return z, total
+    return z, fill_gaps(current.factor, z, missing, weights, storage, current.factor.slot(slot))

@@ -24,6 +24,10 @@ def variate_names(count: int) -> list[str]:
     return [f"CV{axis + 1}" for axis in range(count)]
 
 
+def by_variate(matrix: Floats) -> dict[str, Floats]:
+    return dict(zip(variate_names(matrix.shape[1]), matrix.T, strict=True))
+
+
 @dataclass(frozen=True)
 class CanonicalAxes:
     """The eigenvectors of W^-1 B, scaled to unit variance under the model's pooled covariance.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gausskit.linalg.blocks import TINY, sums_by
 from gausskit.linalg.softmax import first_maximum, softmax
 from gausskit.model.by_label import class_offsets, class_priors, cost_matrix
 from gausskit.model.recipe import Recipe
@@ -46,6 +47,10 @@ class DecisionRule:
     def untempered(self) -> DecisionRule:
         """The priors and costs alone."""
         return DecisionRule(self.priors, np.zeros(len(self.priors)), costs=self.costs)
+
+    def reweighted(self, codes: Indices, weights: Floats) -> Floats:
+        """Weights for these rows that make each class as common as its prior."""
+        return weights * self.priors[codes] / np.maximum(sums_by(codes, weights), TINY)[codes]
 
     @property
     def special_costs(self) -> list[tuple[int, int, float]]:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gausskit.data.labels import shown_order
 from gausskit.data.roster import Roster
 from gausskit.data.schema import Schema
 from gausskit.features.feature_map import IDENTITY, FeatureMap
@@ -24,7 +25,7 @@ from gausskit.model.refinement import Refinement
 from gausskit.model.shapes import Shapes
 from gausskit.model.thin_columns import thin_column_notes
 from gausskit.model.typicality import Typicality
-from gausskit.types import Floats, Labels
+from gausskit.types import Floats, Indices, Labels
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,11 @@ class Fitted:
     @cached_property
     def roster(self) -> Roster:
         return Roster.of(self.moments.classes, self.declared)
+
+    @property
+    def class_order(self) -> Indices:
+        """That in which tables and plots show the classes."""
+        return shown_order(self.moments.classes, self.schema.label_order)
 
     @cached_property
     def canonical(self) -> CanonicalAxes:

@@ -80,6 +80,15 @@ class Observed:
         """Each class's means and, where it has no value, everyone's."""
         return np.where(self.counts > 0, self.means, self.grand_means)
 
+    @cached_property
+    def between_squares(self) -> Floats:
+        """Each column's sum of squares between the classes."""
+        return (self.counts * (self.stand_ins - self.grand_means) ** 2).sum(axis=0)
+
+    @cached_property
+    def within_squares(self) -> Floats:
+        return self.squares.sum(axis=0)
+
     def arrays(self) -> dict[str, Floats]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 

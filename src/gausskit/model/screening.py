@@ -71,6 +71,11 @@ class Screening:
     """The factor of W / v, when the search for dependent columns has made it already."""
 
     @property
+    def n_tried(self) -> int:
+        """The columns that had their chance to be chosen."""
+        return len(self.kept) + len(self.weak)
+
+    @property
     def n_own(self) -> int:
         """The kept columns in which each class may have a spread of its own."""
         return len(self.kept if self.sharing is None else self.sharing.numbers)

@@ -17,11 +17,11 @@ def numbers_by_strength(moments: ClassMoments) -> Indices:
     handful of values cannot come first by chance.
     """
     observed = moments.as_observed()
-    between = (observed.counts * (observed.means - observed.grand_means) ** 2).sum(axis=0)
-    within = observed.squares.sum(axis=0)
     degrees = observed.sizes @ observed.class_shares - np.count_nonzero(observed.counts, axis=0)
     with np.errstate(all="ignore"):
-        strengths = np.log(degrees * np.log1p(between / within)).round(_DECIMALS)
+        strengths = np.log(degrees * np.log1p(observed.between_squares / observed.within_squares)).round(
+            _DECIMALS
+        )
     strengths[np.isnan(strengths) | (moments.low >= moments.high)] = -np.inf
     numbers = number_positions(moments.names, moments.n_features)
     return numbers[np.argsort(-strengths[numbers], kind="stable")]

@@ -132,8 +132,8 @@ class ThinColumns:
         scale = 1 / self.row_weight
         counts = observed.counts * scale
         total = np.maximum(counts.sum(axis=0), TINY)
-        between = (counts * (observed.stand_ins - observed.grand_means) ** 2).sum(axis=0)
-        overall = (between + scale * observed.squares.sum(axis=0)) / np.maximum(total - 1, 1)
+        between = scale * observed.between_squares
+        overall = (between + scale * observed.within_squares) / np.maximum(total - 1, 1)
         # Against the overall variance, since with few values the one within classes may be tiny by chance.
         degrees = np.maximum(np.count_nonzero(counts, axis=0) - 1, 0)
         by_chance = (degrees + _CHANCE_DEVIATIONS * np.sqrt(2 * degrees)) * overall

@@ -27,7 +27,6 @@ from gausskit.plot.marks import (
     MASSES,
     ONE_MASS,
     Drawn,
-    class_order,
     cross_means,
     draw_outlines,
     fitted_of,
@@ -111,7 +110,7 @@ def regions(
         name_means(ax, means, [classes[k] for k in owners])
     else:
         crosses = [] if is_blend else [(cross_means(ax, means), "fitted mean")]
-        style.class_legend(ax, classes, class_order(fitted), *crosses, *keys)
+        style.class_legend(ax, classes, fitted.class_order.tolist(), *crosses, *keys)
     style.name_axes(ax, *(moments.names[j] if moments.names else f"x{j}" for j in pair))
     return ax
 

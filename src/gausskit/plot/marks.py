@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 
 from gausskit.data.batch import Batch
 from gausskit.data.categories import Variables
-from gausskit.data.labels import shown_order
 from gausskit.data.names import chosen_columns
 from gausskit.data.sample import Sample, merge_samples, sample_capacity
 from gausskit.data.schema import Schema
@@ -94,10 +93,6 @@ def fitted_of(model: Any) -> Fitted:
     if not isinstance(model, Fitted) and not hasattr(type(model), "_fitted"):
         raise TypeError(f"This plot needs a fitted gausskit classifier, not {type(model).__name__}.")
     return model if isinstance(model, Fitted) else model._fitted
-
-
-def class_order(fitted: Fitted) -> list[int]:
-    return shown_order(fitted.model.classes, fitted.schema.label_order).tolist()
 
 
 def shown_features(features: Sequence[Any] | None, names: Names, n_features: int, count: int) -> Indices:

@@ -15,7 +15,6 @@ from gausskit.plot.marks import (
     MOST_POINTS,
     ONE_MASS,
     Drawn,
-    class_order,
     cross_means,
     draw_outlines,
     fitted_of,
@@ -60,7 +59,7 @@ def canonical(
     points = fitted.canonical.transform(drawn.batch.rows, max(chosen) + 1)[:, chosen]
     if len(chosen) == 1:
         _histograms(ax, drawn, points)
-        style.class_legend(ax, classes, class_order(fitted), *_cut_off(ax, fitted.cut_off))
+        style.class_legend(ax, classes, fitted.class_order.tolist(), *_cut_off(ax, fitted.cut_off))
     else:
         _ellipses(ax, drawn, points)
         _arrows(ax, fitted, chosen, arrows, _centroids(ax, fitted, chosen))
@@ -106,7 +105,7 @@ def _ellipses(ax: Axes, drawn: Drawn, points: Floats) -> None:
 
 def _centroids(ax: Axes, fitted: Fitted, chosen: list[int]) -> Labels:
     """With the legend, which is also the key to any names that are too long for the plot."""
-    order = class_order(fitted)
+    order = fitted.class_order.tolist()
     centroids = fitted.canonical.centroids[order][:, chosen]
     names = in_legend = [style.shown(label) for label in fitted.model.classes[order]]
     if style.has_own_colour(len(order)):

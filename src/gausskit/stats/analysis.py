@@ -9,7 +9,6 @@ import numpy as np
 
 from gausskit.data.batch import Batch
 from gausskit.data.categories import Variables, number_positions
-from gausskit.data.labels import shown_order
 from gausskit.data.sample import Sample, merge_samples, sample_capacity
 from gausskit.data.schema import Schema
 from gausskit.data.source import Source
@@ -194,7 +193,7 @@ class Analysis:
 
     @property
     def class_order(self) -> Indices:
-        return shown_order(self.classes, self.schema.label_order)
+        return self.models.lda.fitted.class_order
 
     @cached_property
     def variables(self) -> Variables:

@@ -11,14 +11,14 @@ from gausskit.data.sample import Sample, merge_samples
 from gausskit.data.source import Source, chained
 from gausskit.data.spelling import as_text
 from gausskit.messages import counted
+from gausskit.model.canonical import by_variate
 from gausskit.model.classifier import spans_to_score
 from gausskit.stats.analysis import Analysis
 from gausskit.stats.atypical import typicality_of
-from gausskit.stats.variates import by_variate
 from gausskit.types import Floats, Indices
 
 _MOST_CELLS = 2**24
-"""Rows times features and classes. They are held out in memory, which for a blend then takes some 3 GB."""
+"""Rows times features and classes. They are held in memory, where a blend takes 1 GB for five million."""
 
 
 def require_room(drawn: Sample) -> None:

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from gausskit.data.categories import is_indicator
-from gausskit.data.labels import shown_order
 from gausskit.linalg.blocks import squared_norms
 from gausskit.messages import printable
+from gausskit.model.canonical import by_variate
 from gausskit.model.fitted import Fitted
 from gausskit.model.parameters import kept_names
 from gausskit.stats.table import Styled, Table
-from gausskit.stats.variates import by_variate
-from gausskit.types import Floats, Indices
+from gausskit.types import Floats
 
 _CONSTANT = "(constant)"
 
@@ -43,7 +42,7 @@ class Equation:
 
     @property
     def centroids(self) -> Table:
-        order = self._class_order
+        order = self.fitted.class_order
         columns = {"class": self.fitted.model.classes[order]} | by_variate(
             self.fitted.canonical.centroids[order]
         )
@@ -57,7 +56,9 @@ class Equation:
         means = model.densities.ellipsoids.means
         slopes = model.covariances.factor.solve(means) / rule.temperature
         constants = rule.log_priors[:, 0] + rule.offsets - (slopes * means).sum(axis=1) / 2
-        by_class = {printable(model.classes[k]): np.r_[constants[k], slopes[k]] for k in self._class_order}
+        by_class = {
+            printable(model.classes[k]): np.r_[constants[k], slopes[k]] for k in self.fitted.class_order
+        }
         return Styled("Classification functions", {"": self._terms} | by_class, style=self._style(slopes))
 
     @property
@@ -76,10 +77,6 @@ class Equation:
     def _terms(self) -> list[Any]:
         """The constant is first, so that no excerpt lacks it."""
         return [_CONSTANT, *kept_names(self.fitted.model)]
-
-    @property
-    def _class_order(self) -> Indices:
-        return shown_order(self.fitted.model.classes, self.fitted.schema.label_order)
 
     def _style(self, slopes: Floats) -> str:
         """More digits where large terms cancel, as for variables that are far from zero or nearly copies."""

@@ -7,10 +7,10 @@ its count of rows by the greatest such factor is conservative in every direction
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.linalg.gaps import find_gaps
+from gausskit.linalg.filling import fill_gaps
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.observed import Observed
-from gausskit.types import Floats, Mask
+from gausskit.types import Floats
 
 _SPARE_ROWS = 1
 """Added to every class, so that a tiny one which lacks some column does not make the factor infinite."""
@@ -20,15 +20,17 @@ def worst_inflation(model: Discriminant, incomplete: Batch) -> float:
     """The greatest factor, under a model with one covariance that was fitted to these rows among others."""
     kept = model.screening.kept
     identity = np.eye(len(kept))
-    whitener = model.covariances.factor.whiten(identity)
-    precision = whitener @ whitener.T
+    factor = model.covariances.factor
+    whitener = factor.whiten(identity)
     missing = np.isnan(incomplete.rows.view()[:, kept])
     codes = incomplete.codes_among(model.classes)
     counts = model.moments.counts
     inflation = np.zeros_like(identity)
     for k, say in enumerate(_says(counts)):
-        own = codes == k
-        doubt = _conditional_covariances(precision, missing[own], incomplete.frequencies[own])
+        doubt = np.zeros_like(identity)
+        if (own := codes == k).any():
+            gaps = missing[own]
+            doubt.flat = fill_gaps(factor, np.zeros(gaps.shape), gaps, incomplete.frequencies[own])
         lost_share = whitener.T @ doubt @ whitener / (counts[k] + _SPARE_ROWS)
         inflation += say * np.linalg.inv(identity - lost_share)
     return float(np.linalg.eigvalsh(inflation)[-1])
@@ -43,14 +45,3 @@ def own_inflations(observed: Observed) -> Floats:
 def _says(counts: Floats) -> Floats:
     """Each class's share in the between-class scatter, when the true means are equal."""
     return (1 - counts / counts.sum()) / (len(counts) - 1)
-
-
-def _conditional_covariances(precision: Floats, missing: Mask, weights: Floats) -> Floats:
-    """Of each row's missing cells given its others, summed over the rows."""
-    size = len(precision)
-    total = np.zeros(size * size)
-    for gaps in find_gaps(missing) if len(missing) else ():
-        cells = gaps.columns[:, :, None] * size + gaps.columns[:, None, :]
-        blocks = np.linalg.inv(precision.take(cells)) * weights[gaps.rows].sum(axis=1)[:, None, None]
-        total += np.bincount(cells.ravel(), blocks.ravel(), len(total))
-    return total.reshape(size, size)

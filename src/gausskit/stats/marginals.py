@@ -20,6 +20,8 @@ from gausskit.stats.inputs import moments_or_source
 from gausskit.stats.table import Table
 from gausskit.types import Floats, Labels, Names
 
+OWN_VALUES = "From each variable's own values. The sd divides by n - 1."
+
 
 def class_means(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     """Each variable's count, mean and standard deviation (over n - 1) in each class, from all its values.
@@ -113,20 +115,11 @@ class Marginals:
     def deviations(self) -> Floats:
         return _deviations(self.observed.squares, self.observed.counts)
 
-    @property
-    def within_squares(self) -> Floats:
-        return self.observed.squares.sum(axis=0)
-
-    @property
-    def between_squares(self) -> Floats:
-        observed = self.observed
-        return (observed.counts * (observed.stand_ins - observed.grand_means) ** 2).sum(axis=0)
-
     def overall(self) -> Table:
         """Each measurement over all the classes."""
         figures = {
             "mean": self.observed.grand_means,
-            "sd": _deviations(self.within_squares + self.between_squares, self.n_values),
+            "sd": _deviations(self.observed.within_squares + self.observed.between_squares, self.n_values),
             "least": self.low,
             "greatest": self.high,
         }
@@ -136,7 +129,7 @@ class Marginals:
         numbers = number_positions(self.names, len(self.low))
         columns: dict[str, Any] = {"variable": [self.columns[j] for j in numbers.tolist()]}
         columns |= {name: values[numbers] for name, values in figures.items()}
-        return Table("Variables", columns, ["From each variable's own values. The sd divides by n - 1."])
+        return Table("Variables", columns, [OWN_VALUES])
 
 
 def _deviations(squares: Floats, counts: Floats) -> Floats:

@@ -1,19 +1,20 @@
 """The pass over the rows that a test of several variables makes, and the notes on what it leaves out."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gausskit.data.batch import Batch
 from gausskit.data.categories import Variables
 from gausskit.data.source import Source
 from gausskit.data.spelling import typed_labels
-from gausskit.features.subset import Subset
 from gausskit.fitting.tally import Tally, tally_of
 from gausskit.linalg.scatter import Storage
 from gausskit.messages import counted, listing
 from gausskit.model.class_moments import ClassMoments
-from gausskit.types import Mask
+from gausskit.types import Indices, Mask, Names
 
 
 class Reading(NamedTuple):
@@ -39,11 +40,16 @@ class Reading(NamedTuple):
             return self
         features = self.tally.moments.columns
         names = Variables.of([features[j] for j in np.flatnonzero(unwanted).tolist()]).names
-        source = self.source.map(Subset(np.flatnonzero(~unwanted)).apply)
+        source = self.source.map(partial(_with_only, tuple(features), np.flatnonzero(~unwanted)))
         return Reading(source, self.storage, tally_of(source, self.storage), (*self.left_out, *names))
 
     def typed(self, moments: ClassMoments) -> ClassMoments:
         return moments.relabelled(typed_labels(moments.classes, self.source))
+
+
+def _with_only(names: Names, columns: Indices, batch: Batch) -> Batch:
+    """An array's columns are named by their positions first, so that they keep those."""
+    return batch.with_rows(batch.rows.named(names).select(columns))
 
 
 def measurements_note(categories: Sequence[Any]) -> tuple[str, ...]:

@@ -76,7 +76,7 @@ def f_tests(X: Any, y: Any = None, sample_weight: Any = None) -> Table:
     within_df = n_values - n_classes
     sizes = np.ones(len(n_values))
     with np.errstate(divide="ignore", invalid="ignore"):
-        log_lambdas = -np.log1p(found.between_squares / found.within_squares)[variables.firsts]
+        log_lambdas = -np.log1p(observed.between_squares / observed.within_squares)[variables.firsts]
         for j, positions in variables.categories.items():
             log_lambdas[j], sizes[j] = _of_category(
                 observed.counts[:, positions] * observed.means[:, positions]

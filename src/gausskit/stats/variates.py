@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from gausskit.model.canonical import CanonicalAxes, variate_names
+from gausskit.model.canonical import CanonicalAxes, by_variate, variate_names
 from gausskit.model.parameters import kept_names
 from gausskit.stats.study import Study
 from gausskit.stats.table import Styled, Table
@@ -58,10 +58,6 @@ def standardised_table(axes: CanonicalAxes, notes: tuple[str, ...] = ()) -> Tabl
 
 def structure_table(axes: CanonicalAxes, notes: tuple[str, ...] = ()) -> Table:
     return Styled("Structure matrix", _by_variable(axes, axes.loadings), notes)
-
-
-def by_variate(matrix: Floats) -> dict[str, Floats]:
-    return dict(zip(variate_names(matrix.shape[1]), matrix.T, strict=True))
 
 
 def _by_variable(axes: CanonicalAxes, matrix: Floats) -> dict[str, Any]:

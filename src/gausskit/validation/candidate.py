@@ -70,11 +70,10 @@ class Candidate:
     @cached_property
     def weights(self) -> Floats:
         """Of the rows, with the classes as common as any priors that were given."""
-        codes = self.rows.codes
         weights = self.rows.frequencies
-        if self.fitted.recipe.priors is None:
-            return weights
-        return weights * (self.rule.priors * weights.sum() / sums_by(codes, weights))[codes]
+        return (
+            weights if self.fitted.recipe.priors is None else self.rule.reweighted(self.rows.codes, weights)
+        )
 
     @property
     def guessing_error(self) -> float:

@@ -45,17 +45,13 @@ class Jury:
 
     def error(self, rule: DecisionRule, posteriors: Floats) -> float:
         """That of the rule's own decisions, with classes as common as its priors say."""
-        weights = self._weights_under(rule)
+        weights = rule.reweighted(self.codes, self.weights)
         return (
             float((rule.choose(posteriors) != self.codes) @ weights / weights.sum()) if weights.any() else 1.0
         )
 
-    def _weights_under(self, rule: DecisionRule) -> Floats:
-        codes = self.codes
-        return self.weights * rule.priors[codes] / np.maximum(sums_by(codes, self.weights), TINY)[codes]
-
     def estimate(self, model: Discriminant, posteriors: Floats, optimism: float = 0) -> ErrorEstimate:
-        weights = self._weights_under(model.rule)
+        weights = model.rule.reweighted(self.codes, self.weights)
         mistakes = (model.rule.choose(posteriors) != self.codes).astype(float)
         held_out_error = self.error(model.rule, posteriors)
         error = float(np.clip(held_out_error + optimism, held_out_error, 1))
@@ -80,7 +76,7 @@ class Jury:
 
 
 def _boundary_parameters(model: Discriminant) -> int:
-    n_columns = len(model.screening.kept) + len(model.screening.weak)  # each had its chance to be chosen
+    n_columns = model.screening.n_tried
     if model.covariances.factor.shared:
         return n_columns
     return n_columns + (n_columns if model.recipe.diagonal else n_columns * (n_columns + 1) // 2)

@@ -70,7 +70,8 @@ def _of_a_number(found: Marginals, feature: int) -> str:
 def _of_a_category(found: Marginals, features: Indices) -> str:
     """By the level whose share differs most between the classes."""
     # Weighing by the size of a class keeps a tiny one from deciding.
-    feature = int(features[::-1][found.between_squares[features[::-1]].round(_TIE_DECIMALS).argmax()])
+    last_first = features[::-1]
+    feature = int(last_first[found.observed.between_squares[last_first].round(_TIE_DECIMALS).argmax()])
     level = found.columns[feature]
     assert isinstance(level, Indicator)
     shares = found.means[:, feature]

@@ -12,6 +12,7 @@ from gausskit.reporting.material import Material
 from gausskit.reporting.parts import MOST_ACROSS, Part
 from gausskit.reporting.wording import style_for
 from gausskit.stats.analysis import Analysis
+from gausskit.stats.marginals import OWN_VALUES
 from gausskit.stats.table import Figures
 from gausskit.types import Indices
 
@@ -37,10 +38,14 @@ def parts(material: Material) -> Iterator[Part]:
         )
     order = analysis.class_order
     counts = analysis.counts[order]
-    columns = {"class": analysis.classes[order], "rows": counts, "share": _percents(counts / n_rows)}
+    columns = {
+        "class": analysis.classes[order],
+        "rows": [f"{count:,.10g}" for count in counts],
+        "share": _percents(counts / n_rows),
+    }
     if analysis.models.request.priors is not None:
         columns["prior"] = _percents(analysis.subject.rule.priors[order])
-    yield Figures("Classes", columns | {"rows": [f"{count:,.10g}" for count in counts]})
+    yield Figures("Classes", columns)
 
     numbers = analysis.numbers
     if len(numbers):
@@ -55,7 +60,7 @@ def _means(analysis: Analysis, numbers: Indices) -> Listing:
     found = analysis.marginals
     means = found.means
     deviations = found.deviations
-    pooled = np.sqrt(found.within_squares / np.maximum(found.n_values, 1))
+    pooled = np.sqrt(found.observed.within_squares / np.maximum(found.n_values, 1))
     styles = {j: style_for(pooled[j], _DIGITS) for j in numbers.tolist()}
 
     def cell(mean: float, deviation: float, style: str) -> str:
@@ -68,13 +73,9 @@ def _means(analysis: Analysis, numbers: Indices) -> Listing:
         columns[printable(found.classes[k])] = [
             cell(means[k, j], deviations[k, j], styles[j]) for j in styles
         ]
-    table = Figures(
-        "Means (and standard deviations) by class",
-        columns,
-        ["From each variable's own values. The sd divides by n - 1."],
-    )
+    table = Figures("Means (and standard deviations) by class", columns, [OWN_VALUES])
     with np.errstate(all="ignore"):
-        strengths = np.nan_to_num(found.between_squares / found.within_squares)[numbers]
+        strengths = np.nan_to_num(found.observed.between_squares / found.observed.within_squares)[numbers]
     return Listing.strongest_first(table, strengths, most_columns=MOST_ACROSS)
 
 

@@ -36,8 +36,7 @@ def pictures(analysis: Analysis) -> Iterator[Part]:
         drawn = Drawn(sample.batch(), sample.offered)
     if fitted.cut_off is not None:
         caption.append(f"The dashed line is where {analysis.linear.kind.phrase} changes its decision.")
-    n_columns = len(fitted.model.screening.kept) + len(fitted.model.screening.weak)
-    if analysis.basis.n_cases < _CASES_PER_COLUMN * n_columns:
+    if analysis.basis.n_cases < _CASES_PER_COLUMN * fitted.model.screening.n_tried:
         caption.append("With so many variables, these rows lie farther apart than new ones will.")
     yield picture("Canonical plot", " ".join(caption), partial(plot.canonical, fitted, drawn, None))
 
