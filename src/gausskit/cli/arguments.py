@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from gausskit.version import __version__
-lazy from gausskit.validation.catalogue import kind_named  # --help need not wait for NumPy
 
 _USAGE_ERROR = 2
 """The exit status that argparse gives its own errors."""
@@ -256,6 +255,8 @@ def _output(sub: argparse.ArgumentParser, name: str, meaning: str, **settings: A
 
 
 def _model_kind(text: str) -> Any:
+    from gausskit.validation.catalogue import kind_named  # --help need not wait for NumPy
+
     try:
         return kind_named(text)
     except ValueError as error:

@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-lazy from rich.console import Console
-lazy from rich.progress import Progress
-
 from gausskit.messages import printable
 
 _PATIENCE = 0.5
@@ -43,6 +40,9 @@ def progress(wanted: bool = True) -> Iterator[Callable[[float], None]]:
 
         def advance(share: float) -> None:
             if wanted and not bars and time.monotonic() > start + _PATIENCE:
+                from rich.console import Console
+                from rich.progress import Progress
+
                 bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
                 bars.append(cleanup.enter_context(bar))
                 bar.add_task("Reading", total=1)

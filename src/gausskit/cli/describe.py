@@ -59,7 +59,10 @@ def _of_each_group(options: Namespace, data: Data) -> Any:
     column = data.files.target
     if options.json:
         return {"by": column, "groups": found}
-    return [*(f"== {printable(column)}: {printable(label)} ==", *each) for label, each in found.items()]
+    paragraphs = []
+    for label, own in found.items():
+        paragraphs += [f"== {printable(column)}: {printable(label)} ==", *own]
+    return paragraphs
 
 
 def _results(options: Namespace, source: Source, contents: Contents | None) -> Any:

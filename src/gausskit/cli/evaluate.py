@@ -17,8 +17,6 @@ from gausskit.persist import model_file
 from gausskit.stats.confusion import by_class, confusion_matrix, measures
 from gausskit.stats.evaluation import Evaluation
 from gausskit.stats.performance import Estimate, Performance
-lazy from gausskit.cli.figures import figure_format, save_figure
-lazy from gausskit.plot.roc_curves import draw_roc
 
 _MOST_CLASSES_SHOWN = 26
 """In a confusion matrix. It allows for an alphabet, and more could not be read in a terminal."""
@@ -26,6 +24,9 @@ _MOST_CLASSES_SHOWN = 26
 
 def evaluate(options: Namespace) -> None:
     if options.roc is not None:
+        from gausskit.cli.figures import figure_format, save_figure
+        from gausskit.plot.roc_curves import draw_roc
+
         figure_format(options.roc)
         check_output(options.roc, [options.model, *options.data], "--roc")
     fitted = model_file.load(options.model).fitted

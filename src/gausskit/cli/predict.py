@@ -24,7 +24,6 @@ from gausskit.model.canonical import by_variate
 from gausskit.model.classifier import spans_to_score
 from gausskit.model.fitted import Fitted
 from gausskit.persist import model_file
-lazy from gausskit.io.cluster_files import map_in_order
 
 
 class _Piece(NamedTuple):
@@ -57,6 +56,8 @@ def predict(options: Namespace) -> None:
         if data.client is None:
             texts: Iterator[bytes] = map(render, pieces)
         else:
+            from gausskit.io.cluster_files import map_in_order
+
             texts = map_in_order(data.client, render, pieces)
         if stream.isatty():  # a pipe or a file gets each label as it is spelled
             texts = (console.printable_lines(text.decode()).encode() for text in texts)

@@ -37,7 +37,7 @@ def join_groups(parts: Sequence[Groups | None]) -> Groups | None:
         return None
     if given[0].are_declared:
         (name,) = given[0].columns
-        values = _joined([*part.columns.values() for part in given])
+        values = _joined([column for part in given for column in part.columns.values()])
         return Groups({name: values}, are_declared=True)
     shared = [name for name in given[0].columns if all(name in part.columns for part in given)]
     return Groups({name: _joined([part.columns[name] for part in given]) for name in shared}, False)

@@ -88,7 +88,7 @@ class Schema:
         for schema in schemas:
             for name, category in schema.categories.items():
                 united[name] = united.get(name, category).including(category.levels, category.order)
-        in_use = {*(schema.names or ()) for schema in schemas}
+        in_use = {name for schema in schemas for name in schema.names or ()}
         filled = tuple(name for name in self.unfilled if name in in_use)
         categories = {name: united[name] for name in (*self.categories, *filled) if name in united}
         return self._with_columns((*self.names, *filled), categories)

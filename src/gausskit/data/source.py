@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gausskit.types import Labels
-lazy from gausskit.data.batch import Batch
+
+if TYPE_CHECKING:
+    from gausskit.data.batch import Batch
 
 type Summarise[Summary] = Callable[[Batch], Summary]
 type Merge[Summary] = Callable[[Sequence[Summary]], Summary]
@@ -97,7 +99,7 @@ class _Mapped(Wrapper):
 
 def chained[Summary](lists: Sequence[list[Summary]]) -> list[Summary]:
     """The merge of summaries that are lists."""
-    return [*each for each in lists]
+    return [item for each in lists for item in each]
 
 
 def reduce_both[Summary, Other](

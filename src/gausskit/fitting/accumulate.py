@@ -44,7 +44,7 @@ def accumulate(batch: Batch, storage: Storage) -> tuple[ClassMoments, Indices]:
     parts = parallel_map(_Lane.run, lanes)
     moments = parts[0] if len(parts) == 1 else merge(parts)
     moments = replace(moments, classes=batch.classes[moments.classes], names=batch.rows.names)
-    incomplete = [*lane.incomplete for lane in lanes]
+    incomplete = [rows for lane in lanes for rows in lane.incomplete]
     return moments, np.sort(np.concatenate(incomplete)) if incomplete else np.zeros(0, np.intp)
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-lazy from scipy.special import chdtr, chdtri, fdtri
 
 from gausskit.data.batch import Batch
 from gausskit.data.rows import ArrayRows
@@ -62,6 +61,8 @@ class Core:
 
     def limit(self, n_cells: Indices | int) -> Floats:
         """From the F distribution, since the covariance is an estimate."""
+        from scipy.special import fdtri
+
         cells = np.arange(1, len(self.columns) + 1)
         degrees = max(self.sizes.sum() - len(self.sizes), len(cells) + 1)
         spare = degrees - cells + 1
@@ -70,6 +71,8 @@ class Core:
     @property
     def inflation(self) -> float:
         """The variance of Gaussian rows, over that of those within the limit."""
+        from scipy.special import chdtr
+
         size = len(self.columns)
         return float(chdtr(size, self.limit(size)) / chdtr(size + 2, self.limit(size)))
 
@@ -121,6 +124,8 @@ def _free_columns(scores: Floats, floors: Floats, varying: Indices) -> Indices:
 
 def _start(scores: Floats, floors: Floats, medians: Floats) -> tuple[Floats, DenseFactor, Floats]:
     """The tightest half's fit, widened until the median distance is that of Gaussian rows."""
+    from scipy.special import chdtri
+
     half = scores[tightest_half(scores, floors)]
     centre = half.mean(axis=0)
     covariance = (half - centre).T @ (half - centre) / len(half) + np.diag(floors)

@@ -22,7 +22,7 @@ from gausskit.types import Floats
 
 KERNELS: tuple[PartName, ...] = ("ranks", "effects")
 
-_SPREADS = frozendict(ranks=1, effects=2)
+_SPREADS = {"ranks": 1, "effects": 2}
 """The mean squared distance between two rows. Effects leave out what says nothing, so bear a closer look."""
 
 _NEIGHBOURS = 5

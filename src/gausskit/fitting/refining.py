@@ -83,7 +83,7 @@ def merged(refinements: Sequence[Refinement | None], sizes: Sequence[float]) -> 
         for part in blend.parts
     ]
     parts.sort(key=lambda part: (part.name, -part.weight))
-    joined = [*_joined(list(alike)) for _, alike in groupby(parts, lambda part: part.name)]
+    joined = [each for _, alike in groupby(parts, lambda part: part.name) for each in _joined(list(alike))]
     return Blend(tuple(joined)) if joined else None
 
 

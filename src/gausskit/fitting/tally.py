@@ -125,7 +125,7 @@ def merge_tallies(parts: Sequence[Tally]) -> Tally:
         moments=merge([part.moments for part in parts]),
         incomplete=merge_samples(incomplete) if incomplete else None,
         sample=merge_samples(samples) if samples else None,
-        earlier=tuple(*part.earlier for part in parts),
+        earlier=tuple(moments for part in parts for moments in part.earlier),
         notes=distinct(*(part.notes for part in parts)),
         n_rows=sum(part.n_rows for part in parts),
     )

@@ -109,8 +109,8 @@ def _read(file: FileSource, summarise: Any, merge: Any) -> _Read:
 
 
 def _join(merge: Any, parts: Sequence[_Read]) -> _Read:
-    found = [*part.summaries for part in parts]
-    notes = dict.fromkeys(*part.notes for part in parts)
+    found = [summary for part in parts for summary in part.summaries]
+    notes = dict.fromkeys(note for part in parts for note in part.notes)
     return _Read(found and [merge(found)], sum(part.unlabelled for part in parts), list(notes))
 
 

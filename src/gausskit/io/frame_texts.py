@@ -4,8 +4,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-lazy import pandas as pd
-lazy import polars as pl
 
 from gausskit.data.texts import Coded, Kind
 from gausskit.io.columns.survey import HEAD_ROWS, MOST_SPELLINGS
@@ -32,6 +30,8 @@ def pandas_coded(column: Any, is_category: bool) -> Coded | None:
 
 
 def _pandas_kind(column: Any) -> Kind:
+    import pandas as pd
+
     if isinstance(column.dtype, pd.CategoricalDtype):
         return Kind.CATEGORICAL
     if isinstance(column.dtype, pd.ArrowDtype) and str(column.dtype).startswith("dictionary"):
@@ -53,6 +53,8 @@ def _spellings(distinct: Any) -> list[str]:
 
 def polars_coded(column: Any, is_category: bool) -> Coded | None:
     """None if the column, not known to be a category, may yet hold numbers."""
+    import polars as pl
+
     kind = polars_kind(column.dtype)
     if not is_category:
         if kind is Kind.NUMBERS:
@@ -71,6 +73,8 @@ def polars_coded(column: Any, is_category: bool) -> Coded | None:
 
 
 def polars_kind(dtype: Any) -> Kind:
+    import polars as pl
+
     if isinstance(dtype, pl.Categorical | pl.Enum):
         return Kind.CATEGORICAL
     if dtype.is_temporal():
@@ -79,6 +83,8 @@ def polars_kind(dtype: Any) -> Kind:
 
 
 def _codes(enum: Any) -> Any:
+    import polars as pl
+
     is_short = len(enum.dtype.categories) <= np.iinfo(np.int16).max
     return enum.to_physical().cast(pl.Int16 if is_short else pl.Int64).fill_null(-1).to_numpy()
 

@@ -9,9 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-lazy import narwhals.stable.v2 as nw
-lazy import polars as pl
-lazy import pyarrow as pa
 
 from gausskit.data.names import find_names
 from gausskit.data.rows import ArrayRows, ColumnRows, Rows
@@ -85,6 +82,9 @@ def array_table(X: Any, selection: Selection) -> tuple[Rows, Texts | None]:
 
 def from_arrow(table: Any) -> Any:
     """As a polars frame. Left to itself, polars would drop the order of a dictionary, or one of numbers."""
+    import polars as pl
+    import pyarrow as pa
+
     frame = pl.DataFrame(table)
     for field in table.schema:
         if pa.types.is_dictionary(field.type):
@@ -145,6 +145,8 @@ def _pandas_column(column: Any) -> Any:
 
 
 def _polars_column(column: Any) -> Any:
+    import polars as pl
+
     dtype = column.dtype
     if not (dtype.is_numeric() or dtype == pl.Boolean):
         return _other_column(column)
@@ -156,6 +158,8 @@ def _polars_column(column: Any) -> Any:
 
 def _other_column(column: Any) -> NDArray[Any]:
     """A column whose type is not a number's. Its cells may still be numbers, or all missing."""
+    import narwhals.stable.v2 as nw
+
     where = listing("column", [column.name])
     readable = (nw.Object, nw.String, nw.Categorical, nw.Enum, nw.Unknown)
     if nw.from_native(column, series_only=True).dtype not in readable:

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-lazy import narwhals.stable.v2 as nw
 
 from gausskit.io.libraries import column_names, is_dask
 from gausskit.io.sources import is_in_memory, is_path, open_files
@@ -38,6 +37,8 @@ class RowNaming(NamedTuple):
         if identifier not in (column_names(X) or ()):
             raise ValueError(f"X lacks {listing('column', [identifier])}, which id names.")
         column = X[[identifier]].compute() if is_dask(X) else X
+        import narwhals.stable.v2 as nw
+
         cells = nw.from_native(column).lazy().select(identifier).collect()[identifier]
         names = _as_text(np.array(cells.to_list(), object))
         repeats = LEAST_ASSUMED_GROUPS <= len(set(names) - {""}) < len(names) - names.count("")

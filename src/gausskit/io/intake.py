@@ -20,7 +20,6 @@ from gausskit.io.memory import read_batch, with_roles
 from gausskit.io.saved_index import index_roles
 from gausskit.io.sources import Announced, as_source, is_in_memory, is_path, lazy_table, open_files
 from gausskit.messages import warn
-lazy from gausskit.io.file_columns import to_learn_more
 
 
 class Intake(NamedTuple):
@@ -82,6 +81,8 @@ def _conformed(schema: Schema, batch: Batch) -> Batch:
 
 def _growing(X: Any, y: Any, weights: Any, groups: Any, schema: Schema) -> Source:
     if is_path(X):
+        from gausskit.io.file_columns import to_learn_more
+
         return Announced(to_learn_more(open_files(X, y, weights, groups, schema), schema))
     special = [name for name in (y, weights, groups) if isinstance(name, str)]
     offered = tuple(

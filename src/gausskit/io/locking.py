@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-lazy from filelock import FileLock, Timeout
-
 from gausskit.io.output import discard_temporaries, temporaries
 
 
@@ -15,6 +13,8 @@ def locked(path: str, on_waiting: Callable[[], None]) -> Iterator[None]:
     if not os.path.isfile(path):
         yield  # there is nothing to lose
         return
+    from filelock import FileLock, Timeout
+
     folder, name = os.path.split(os.path.realpath(path))
     lock = FileLock(os.path.join(folder, f".{name}.lock"))
     try:

@@ -6,9 +6,10 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-lazy import polars as pl
+if TYPE_CHECKING:
+    import polars as pl
 
 OPEN_DESCRIPTORS = ("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -74,6 +75,8 @@ def write_all(data: bytes, stream: BinaryIO) -> None:
 
 def as_csv(frame: pl.DataFrame, *, header: bool) -> bytes:
     """Rows as UTF-8 CSV, with every digit of each number and with formulas made plain text."""
+
+    import polars as pl
 
     def defused(column: pl.Series) -> pl.Series:
         if column.dtype not in (pl.String, pl.Categorical, pl.Enum):

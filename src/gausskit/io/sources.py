@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +19,9 @@ from gausskit.io.memory import as_batch, as_rows
 from gausskit.io.saved_index import index_roles
 from gausskit.io.streams import LazyFrameSource
 from gausskit.messages import warn
-lazy from gausskit.io.cluster import DaskSource, map_lazily
-lazy from gausskit.io.file_columns import ColumnOptions, to_learn, to_score
-lazy from gausskit.io.files import FileSource
-lazy from gausskit.io.tables import ReadOptions, TableFiles
+
+if TYPE_CHECKING:
+    from gausskit.io.files import FileSource
 
 
 def is_path(X: Any) -> bool:
@@ -52,6 +51,8 @@ def as_source(
         warn(batch.reading_notes)
         return batch
     if is_path(X):
+        from gausskit.io.file_columns import ColumnOptions, to_learn, to_score
+
         files = open_files(X, y, weights, groups, schema)
         columns = ColumnOptions(identifier=identifier)
         return Announced(to_learn(files, columns) if schema is None else to_score(files, schema))
@@ -86,6 +87,8 @@ def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> A
     if is_in_memory(X):
         return score(as_rows(X, schema))
     if is_dask(X):
+        from gausskit.io.cluster import map_lazily
+
         return map_lazily(X, schema, score)
     scores = as_source(X, schema=schema).reduce(lambda batch: [score(batch.rows)], chained)
     return np.concatenate(scores)
@@ -94,12 +97,17 @@ def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> A
 def lazy_table(X: Any, y: Any, weights: Any, groups: Any, selection: Selection) -> Table:
     """A Dask collection or a polars lazy frame."""
     if is_dask(X):
+        from gausskit.io.cluster import DaskSource
+
         return DaskSource(X, y, weights, groups, selection)
     _require_names(y, weights, groups)
     return LazyFrameSource(X, y, weights, groups, selection)
 
 
 def open_files(X: Any, y: Any, weights: Any, groups: Any, schema: Schema | None) -> FileSource:
+    from gausskit.io.files import FileSource
+    from gausskit.io.tables import ReadOptions, TableFiles
+
     _require_names(y, weights, groups)
     sought = (y, weights, groups or None, *((schema and schema.names) or ()))
     options = ReadOptions(missing=schema.missing if schema else (), sought=sought)

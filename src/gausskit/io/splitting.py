@@ -59,7 +59,7 @@ def _merged[Summary](merge: Merge[Summary], parts: Sequence[_Split[Summary]]) ->
             gathered.setdefault(label, []).append(summary)
     _refuse_many(len(gathered))
     has_all = all(part.batches is not None for part in parts)
-    batches = _if_small([*(part.batches or ()) for part in parts]) if has_all else None
+    batches = _if_small([batch for part in parts for batch in part.batches or ()]) if has_all else None
     return _Split({label: merge(own) for label, own in gathered.items()}, parts[0].label_order, batches)
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-lazy import polars as pl
 
 from gausskit.data.labels import encode, refuse_missing, sort_classes
 from gausskit.io.libraries import is_instance
@@ -62,6 +61,8 @@ def _is_plain_numpy(dtype: Any) -> bool:
 
 
 def _polars_labels(y: Any) -> tuple[Labels, Indices]:
+    import polars as pl
+
     if y.null_count():
         refuse_missing(y.is_null().to_numpy())
     if y.dtype not in (pl.String, pl.Categorical, pl.Enum):

@@ -44,7 +44,7 @@ class PrunedSearch:
     def __call__(self, block: Floats, score: Callable[[Floats], Floats]) -> tuple[Indices, Mask]:
         """Each row's best class under `score`, which falls with distance, and which rows are in doubt."""
         first, *later = self.stages
-        rest = [*stage for stage in later]
+        rest = [panel for stage in later for panel in stage]
         z, room = workspace(block, first[0])
         np.multiply((block - self.centre).T, 1 / self.deviations[:, None], out=z[1:], casting="same_kind")
         blur = self.blurs * np.sqrt(squared_norms(z.T))

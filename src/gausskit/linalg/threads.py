@@ -9,8 +9,6 @@ from contextvars import copy_context
 from functools import cache
 from typing import Any
 
-lazy from threadpoolctl import ThreadpoolController
-
 # BLAS's thread count is global, and two overlapping limits would leave it stuck at one. So only
 # the holder of this lock sets it; any other caller works on its own thread.
 _limiting = threading.Lock()
@@ -27,6 +25,8 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController().select(user_api="blas")
 
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-lazy from scipy.special import ndtr
-lazy from scipy.stats import multivariate_normal
 
 from gausskit.data.blockwise import Block, BlockWork, map_blocks
 from gausskit.data.rows import Rows
@@ -58,6 +56,8 @@ class MultivariateNormal:
 
     def cumulative(self, rows: Rows) -> Floats:
         """The distribution function. A missing cell sets no limit."""
+        from scipy.special import ndtr
+
         varying = self.covariance.varying
         offsets = rows.view() - self.mean
         offsets[np.isnan(offsets)] = np.inf
@@ -66,6 +66,8 @@ class MultivariateNormal:
         limits = np.clip(offsets[:, varying] / scale, -_CERTAIN, _CERTAIN)
         if len(varying) <= 1 or len(limits) == 0:
             return reached * ndtr(limits).prod(axis=1)
+        from scipy.stats import multivariate_normal
+
         correlations = self.covariance.select(varying).matrix / np.outer(scale, scale)
         standard = multivariate_normal(cov=correlations, allow_singular=True, seed=0)
         return reached * np.clip(standard.cdf(limits), 0, 1)

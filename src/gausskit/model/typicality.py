@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-lazy from scipy.special import fdtrc
 
 from gausskit.data.blockwise import Block
 from gausskit.data.rows import Rows
@@ -109,6 +108,8 @@ class Typicality:
 
     def tail_areas(self, measures: Measures) -> Floats:
         """The chance, under F, that a new row of each class lies at least this far out."""
+        from scipy.special import fdtrc
+
         size = np.maximum(measures.dimensions, 1)
         denominator = np.maximum(self.degrees - self.exact * (size - 1), 1)
         if (tails := self.model.recipe.tails) is not None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import fields
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from gausskit.model.fitted import Fitted
@@ -20,7 +21,7 @@ class Saved(NamedTuple):
     fitted: Fitted
     estimator: str
     n_components: int | None = None
-    options: Mapping[str, Any] = frozendict()
+    options: Mapping[str, Any] = MappingProxyType({})
     """The estimator's parameters that say how to choose, and so are not in the recipe."""
 
 

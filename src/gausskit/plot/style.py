@@ -10,7 +10,6 @@ from matplotlib import font_manager, rc_context, rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
-lazy from matplotlib import pyplot
 
 from gausskit.messages import printable
 
@@ -84,6 +83,8 @@ def default_settings(changes: Any = ()) -> AbstractContextManager[Any]:
 def canvas(ax: Axes | None, projection: str | None = None) -> Any:
     """The Axes given, or a new one."""
     if ax is None:
+        from matplotlib import pyplot
+
         ax = pyplot.figure(layout="constrained").add_subplot(projection=projection)
     ax.spines[["top", "right"]].set_visible(False)
     return ax

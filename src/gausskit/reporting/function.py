@@ -14,7 +14,6 @@ from gausskit.stats.casewise import require_room
 from gausskit.stats.evaluation import Evaluation
 from gausskit.validation.catalogue import kind_named
 from gausskit.validation.request import Request
-lazy from gausskit.reporting.rows_file import rows_frame, save_rows
 
 
 def report(
@@ -70,6 +69,8 @@ def report(
     material = Material(analysis, target_name(y), source.notes, naming, test_set)
     page = Report.of(material, title)
     if rows is not None:
+        from gausskit.reporting.rows_file import rows_frame, save_rows
+
         save_rows(rows_frame(material, as_source(X, schema=analysis.schema)), rows)
     if path is not None:
         page.save(path)

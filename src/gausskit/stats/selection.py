@@ -101,7 +101,7 @@ class _Given:
     def __init__(self, study: Study, chosen: Mapping[int, Indices]) -> None:
         self.scatter = study.moments.scatter
         self.chosen = chosen
-        self.columns = [*own.tolist() for own in chosen.values()]
+        self.columns = [j for own in chosen.values() for j in own.tolist()]
         between = study.moments.between_rows
         links = self.scatter.pooled_rows(self.columns)
         self.whitener = inverse_cholesky(links[:, self.columns])

@@ -9,8 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-lazy import pandas as pd
-lazy import polars as pl
 
 from gausskit.messages import plain, printable
 
@@ -54,10 +52,14 @@ class Table:
 
     def to_pandas(self) -> Any:
         """A pandas data frame, indexed by the first column."""
+        import pandas as pd
+
         return pd.DataFrame(dict(self.columns)).set_index(next(iter(self.columns)))
 
     def to_polars(self) -> Any:
         """A polars data frame."""
+        import polars as pl
+
         return pl.DataFrame({name: self[name].tolist() for name in self.columns})
 
     def __repr__(self) -> str:

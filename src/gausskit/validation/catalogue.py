@@ -45,7 +45,7 @@ def kind_named(name: str) -> ModelKind:
 
 type Boundary = Literal["any", "quadratic", "linear"]
 
-_WITHIN = frozendict(any=TUNED.method, quadratic=Tuning(), linear=LinearTuning())
+_WITHIN = {"any": TUNED.method, "quadratic": Tuning(), "linear": LinearTuning()}
 
 
 def tuning_within(boundary: str) -> Method:

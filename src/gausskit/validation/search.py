@@ -78,7 +78,7 @@ class Search:
         )
         is_large = n_scores >= _THREADED_SCORES or self._n_cells >= _THREADED_CELLS
         by_shape = parallel_map(score, self._grid.measure(self.shapes, self.shrinkages), worthwhile=is_large)
-        parts = [*found for found in by_shape]
+        parts = [part for found in by_shape for part in found]
         return Tempered(*map(np.concatenate, zip(*parts, strict=True)))
 
     def pooling(self, share: float) -> Floats:

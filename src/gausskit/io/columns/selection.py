@@ -17,7 +17,7 @@ class Selection(NamedTuple):
     """The columns to read, or None for all. Those that are not `coded` must hold numbers."""
 
     names: Names = None
-    coded: Mapping[Any, Category] = frozendict()
+    coded: Mapping[Any, Category] = {}
     """Each with the levels that are known of it already."""
     by_type: Container[Any] = ()
     """Other columns that are coded too, if their type is not a number's."""

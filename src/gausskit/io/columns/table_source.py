@@ -142,6 +142,6 @@ def _attempt(
 
 
 def _merged[Summary](merge: Merge[Summary], parts: Sequence[_Attempt[Summary]]) -> _Attempt[Summary]:
-    summaries = [*part.summaries for part in parts]
+    summaries = [summary for part in parts for summary in part.summaries]
     survey = merge_surveys([part.survey for part in parts])
     return _Attempt(survey, [merge(summaries)] if len(summaries) == len(parts) else [])

@@ -26,7 +26,7 @@ class LabelColumn:
         self._respelled_files: set[str] = set()
         if len(files) > 1:
             heads = {file.name: self._first_labels(file) for file in files}
-            labels = [*head for head in heads.values()]
+            labels = [label for head in heads.values() for label in head]
             self._judge(labels)
             self._habits = SpellingHabits.among(labels)
             # A file that has both spellings means two classes by them.

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
-lazy import pyreadstat
 
 from gausskit.data.texts import Kind
 from gausskit.io.advice import Message, ReadError, Remedy
@@ -46,6 +45,8 @@ def read_statistical(ending: str, path: str, options: ReadOptions) -> Reader:
 
 
 def _read(ending: str, path: str, encoding: str) -> tuple[pl.DataFrame, Any]:
+    import pyreadstat
+
     # These files name their own encoding, so only one that the user gave overrides it.
     settings = {} if encoding == ReadOptions.encoding else {"encoding": encoding}
     try:

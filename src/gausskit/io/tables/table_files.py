@@ -77,12 +77,12 @@ class TableFiles:
 
     def shared(self, names: Sequence[str]) -> list[str]:
         """Those of these columns that every file has."""
-        lacking = {*unmatched(names, file.reader.layout.names) for file in self._files}
+        lacking = {name for file in self._files for name in unmatched(names, file.reader.layout.names)}
         return [name for name in names if name not in lacking]
 
     @property
     def saved_index(self) -> list[str]:
-        saved = {*file.reader.layout.saved_index for file in self._files}
+        saved = {name for file in self._files for name in file.reader.layout.saved_index}
         return [name for name in self.names if name in saved]
 
     def declared_kind(self, name: str) -> Kind | None:

@@ -4,8 +4,6 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
 from gausskit.io.advice import Message, Remedy
 from gausskit.io.tables.cells import NumberFormat
 from gausskit.io.tables.header import Row
@@ -49,6 +47,8 @@ def _as_rows(cells: Sequence[Sequence[object]], number_format: NumberFormat) -> 
 
 def _read_sheet(path: str, options: ReadOptions) -> tuple[Sequence[Sequence[object]], list[Message]]:
     """Return the cells of the wanted sheet, or else of the first visible one of most merit, and notes."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
     sought = {str(name) for name in options.sought if name is not None}
     best = _Sheet("", [], (0, False, 0))
     try:

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from gausskit.types import Floats, Indices
-lazy from gausskit.linalg.scatter.matrices import MatrixScatter
+
+if TYPE_CHECKING:
+    from gausskit.linalg.scatter.matrices import MatrixScatter
 
 type Storage = type[MatrixScatter]
 """What is kept: every W_k, only their sum W, or only their diagonals. A model asks for the least it needs."""

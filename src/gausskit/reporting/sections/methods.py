@@ -13,15 +13,13 @@ from gausskit.validation.catalogue import LDA, MIXTURE, NAIVE_BAYES, QDA, TUNED
 from gausskit.validation.unavailable import Unavailable
 from gausskit.version import __version__
 
-_IN_FULL = frozendict(
-    {
-        LDA: "linear discriminant analysis (LDA)",
-        NAIVE_BAYES: "Gaussian naive Bayes",
-        QDA: "quadratic discriminant analysis (QDA)",
-        MIXTURE: "mixture discriminant analysis",
-        TUNED: "regularised discriminant analysis, tuned by cross-validation",
-    }
-)
+_IN_FULL = {
+    LDA: "linear discriminant analysis (LDA)",
+    NAIVE_BAYES: "Gaussian naive Bayes",
+    QDA: "quadratic discriminant analysis (QDA)",
+    MIXTURE: "mixture discriminant analysis",
+    TUNED: "regularised discriminant analysis, tuned by cross-validation",
+}
 
 _MOST_LISTED = 10
 """Priors or costs in one sentence."""
