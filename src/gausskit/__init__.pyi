@@ -12,5 +12,6 @@ from .gaussian import Gaussian as Gaussian
 from .messages import RegularizedWarning as RegularizedWarning
 from .moments import Moments as Moments
 from .reporting.function import report as report
+from .scorer import Scorer as Scorer
 
 __version__: str

@@ -14,7 +14,7 @@ from gausskit.fitting.robust import Robust
 from gausskit.fitting.tally import estimate_moments
 from gausskit.io.gaussian_parameters import checked_parameters
 from gausskit.io.points import as_table, points_source
-from gausskit.io.sources import map_rows
+from gausskit.io.scoring import map_rows
 from gausskit.linalg.draws import draw_rows
 from gausskit.messages import name_columns, warn, word_list
 from gausskit.model.class_moments import ClassMoments

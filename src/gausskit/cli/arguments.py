@@ -54,6 +54,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     show = command("show", "show", "Say what a saved model is.")
     show.add_argument("model", metavar="MODEL", help="a model file")
 
+    export = command("export", "export", "Write a saved model as an ONNX graph.")
+    export.add_argument("model", metavar="MODEL", help="a model file")
+    _output(export, "OUT", "the ONNX file to write", required=True)
+
     update = command("update", "learn", "Add rows, and any new classes, to a saved model.")
     _model_and_data(update)
     _labels(update, required=False)

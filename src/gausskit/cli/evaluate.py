@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from gausskit.cli import console
-from gausskit.cli.reading import check_output, reading, target_of
+from gausskit.cli.outputs import check_output
+from gausskit.cli.reading import reading, target_of
 from gausskit.cli.remedies import with_options
 from gausskit.io.columns.rule import may_identify
 from gausskit.io.files import FileSource

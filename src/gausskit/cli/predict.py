@@ -10,7 +10,8 @@ from typing import NamedTuple
 import polars as pl
 
 from gausskit.cli import console
-from gausskit.cli.reading import check_csv_name, check_output, reading
+from gausskit.cli.outputs import check_csv_name, check_output
+from gausskit.cli.reading import reading
 from gausskit.data.rows import ArrayRows
 from gausskit.data.spelling import as_text
 from gausskit.features.fences import wild_cells_of
@@ -24,6 +25,7 @@ from gausskit.model.canonical import by_variate
 from gausskit.model.classifier import spans_to_score
 from gausskit.model.fitted import Fitted
 from gausskit.persist import model_file
+from gausskit.scorer import Scorer
 
 
 class _Piece(NamedTuple):
@@ -45,8 +47,7 @@ def predict(options: Namespace) -> None:
             "This model was not calibrated on held-out cases, so --reject keeps its share only for Gaussian "
             "classes. gausskit fit calibrates any model."
         )
-    n_variates = len(fitted.canonical.shares[: saved.n_components]) if options.scores else 0
-    render = partial(_render, fitted, n_variates, options.reject)
+    render = partial(_render, saved, options.scores, options.reject)
     with (
         reading(options, None, fitted.schema, bar=bool(options.output) or not sys.stdout.isatty()) as data,
         replace_file(options.output) if options.output else nullcontext(sys.stdout.buffer) as stream,
@@ -78,22 +79,21 @@ def _pieces(files: FileSource, keep: list[str], fitted: Fitted) -> Iterator[_Pie
     files.table.add_notes(map(Message, [*unseen_notes(unseen), *wild.notes(fitted.moments.columns)]))
 
 
-def _render(fitted: Fitted, n_variates: int, alpha: float | None, piece: _Piece) -> bytes:
-    classifier = fitted.classifier
-    posteriors = classifier.posteriors(piece.rows)
-    predicted = pl.Series(as_text(classifier.classes).tolist()).gather(classifier.rule.choose(posteriors))
-    labels = as_text(fitted.roster.classes).tolist()
-    posteriors = fitted.roster.spread(posteriors, 0, axis=1)
+def _render(saved: model_file.Saved, with_variates: bool, alpha: float | None, piece: _Piece) -> bytes:
+    scorer = Scorer(saved)
+    labels = as_text(scorer.classes_).tolist()
+    posteriors = scorer.predict_proba(piece.rows)
+    predicted = pl.Series(labels).gather(saved.fitted.decisions(posteriors))
     by_class = {f"p_{label}": p for label, p in zip(labels, posteriors.T, strict=True)}
     columns = {"predicted": predicted} | by_class
-    if n_variates:
-        columns |= by_variate(fitted.canonical.transform(piece.rows, n_variates))
+    if with_variates:
+        columns |= by_variate(scorer.transform(piece.rows))
     if alpha is not None:
-        typicality = fitted.typicality.p_values(piece.rows)
+        typicality = scorer.typicality(piece.rows)
         rejected = pl.Series(typicality < alpha)
         columns |= {
             "predicted": predicted.set(rejected, None),
-            "typicality": typicality,
+            "typicality": pl.Series(typicality, nan_to_null=True),
             "rejected": rejected,
         }
     copied = {f"{name} (input)" if name in columns else name: piece.kept[name] for name in piece.kept.columns}

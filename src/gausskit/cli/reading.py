@@ -1,8 +1,6 @@
 """From a command's options to the rows that it reads."""
 
-import errno
 import io
-import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gausskit.cli import console
+from gausskit.cli.outputs import check_output
 from gausskit.cli.remedies import with_options
 from gausskit.data.schema import Schema
 from gausskit.io.advice import Message
@@ -163,20 +162,3 @@ def target_of(options: Namespace, schema: Schema) -> str:
     if (target := options.target or schema.target) is None:
         raise ValueError("The model does not record which column holds the classes. Give --target.")
     return target
-
-
-def check_csv_name(output: str | None, writer: str) -> None:
-    if (output or "").lower().endswith((".parquet", ".xlsx", ".xls", ".gz", ".tsv")):
-        raise ValueError(f"{writer} writes CSV, so {output} would be misnamed. End the name in .csv.")
-
-
-def check_output(output: str | None, inputs: Sequence[str], option: str = "-o") -> None:
-    """Refuse, before any work is done, an output that has no folder or would replace an input."""
-    if output is None:
-        return
-    if not os.path.isdir(os.path.dirname(output) or "."):
-        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", output)
-    if os.path.isfile(output) and any(os.path.exists(p) and os.path.samefile(output, p) for p in inputs):
-        raise ValueError(
-            f"{output} is also an input, and would be overwritten. Give another name to {option}."
-        )

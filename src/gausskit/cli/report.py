@@ -7,7 +7,8 @@ from functools import partial
 
 from gausskit.cli import console
 from gausskit.cli.evaluate import evaluation
-from gausskit.cli.reading import Data, check_csv_name, check_output, reading
+from gausskit.cli.outputs import check_csv_name, check_output
+from gausskit.cli.reading import Data, reading
 from gausskit.cli.remedies import with_options
 from gausskit.cli.settings import request_of
 from gausskit.io.identifiers import RowNaming

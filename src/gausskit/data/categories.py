@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from gausskit.caching import Caching
 from gausskit.types import Indices, Mask, Names
 
 MOST_LEVELS = 1000
@@ -29,7 +30,7 @@ def level_key(spelling: str) -> str:
 
 
 @dataclass(frozen=True)
-class Category:
+class Category(Caching):
     """A column, and the levels that have had rows."""
 
     name: Any

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from gausskit.caching import Caching
 from gausskit.data.categories import Category, Indicator, column_of, indicator_groups
 from gausskit.messages import distinct, word_list
 from gausskit.types import Indices, Names
@@ -15,7 +16,7 @@ def unfilled_note(names: Sequence[Any]) -> str:
 
 
 @dataclass(frozen=True)
-class Schema:
+class Schema(Caching):
     """Each column is a number, which is one feature, or a category, which has one for each level."""
 
     names: Names

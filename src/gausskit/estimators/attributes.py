@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from gausskit.data.categories import plain_names
+from gausskit.data.roster import Roster
+from gausskit.data.schema import Schema
 from gausskit.estimators.state import State, notes_of
 from gausskit.gaussian import Gaussian, of_each_class
 from gausskit.messages import RegularizedWarning, warn
@@ -14,18 +15,18 @@ from gausskit.model import parameters
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.estimate import ErrorEstimate
 from gausskit.model.fitted import Fitted
-from gausskit.types import Floats, Labels
+from gausskit.scorer import Scoring
+from gausskit.types import Floats
 
 _BUILT_ON_REQUEST = ("covariance_", "gaussians_", "mixtures_", "influence_")
 _MOST_LISTED_FEATURES = 1000
 """A notebook builds whatever `dir` lists, merely to show a model. A wider one may have no matrices."""
 
 
-class LearntAttributes:
+class LearntAttributes(Scoring):
     """Each is worked out from the state on request. A declared class that has no rows yet gets a filler."""
 
     _state: State
-    n_components: int | None
 
     @property
     def _fitted_state(self) -> State:
@@ -47,20 +48,12 @@ class LearntAttributes:
         return self._fitted.model
 
     @property
-    def classes_(self) -> Labels:
-        """The labels in sorted order, which is the order of every per-class result."""
-        return self._fitted_state.roster.classes.copy()
+    def _schema(self) -> Schema:
+        return self._fitted_state.schema
 
     @property
-    def features_(self) -> Labels:
-        """What each of the d features is: a column, or an indicator such as "site=marsh"."""
-        schema = self._fitted_state.schema
-        return np.fromiter(plain_names(schema.features) or range(schema.n_features), object)
-
-    @property
-    def levels_(self) -> dict[Any, list[str]]:
-        """The levels of each column that is a category."""
-        return {name: list(each.levels) for name, each in self._fitted_state.schema.categories.items()}
+    def _roster(self) -> Roster:
+        return self._fitted_state.roster
 
     @property
     def priors_(self) -> Floats:

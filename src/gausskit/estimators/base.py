@@ -2,39 +2,38 @@
 
 import os
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.exceptions import DataConversionWarning
 
-from gausskit.data.batch import Batch
-from gausskit.data.roster import Roster
-from gausskit.data.rows import Rows
-from gausskit.data.spelling import match_labels
 from gausskit.estimators.attributes import LearntAttributes
+from gausskit.estimators.foreign import ForeignParameters
+from gausskit.estimators.onnx_hooks import OnnxHooks
 from gausskit.estimators.state import State, grow, notes_of
-from gausskit.features.fences import warning_of_wild_cells
 from gausskit.fitting.learning import learn
 from gausskit.fitting.method import Method
 from gausskit.io.intake import next_rows
-from gausskit.io.sources import as_source, map_rows
+from gausskit.io.sources import as_source
 from gausskit.io.targets import target_name
-from gausskit.linalg.blocks import add_up
 from gausskit.messages import warn
-from gausskit.model import parameters
-from gausskit.model.class_moments import ClassMoments
-from gausskit.model.classifier import BayesClassifier
+from gausskit.model.canonical import check_components
 from gausskit.model.fitted import Fitted
-from gausskit.model.imputation import impute
 from gausskit.persist import model_file
-from gausskit.types import Floats, Labels
+from gausskit.scorer import Scoring
+from gausskit.types import Labels
 
 
-class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class BaseClassifier(
+    LearntAttributes,
+    ForeignParameters,
+    OnnxHooks,
+    ClassifierMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    BaseEstimator,  # type: ignore[misc]
+):
     """Subclasses only say which `Method` their parameters make."""
 
     _options: ClassVar[tuple[str, ...]] = ()
@@ -56,7 +55,7 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         method = self._method()
         fitted = learn(as_source(X, y, sample_weight, groups=groups), method)
-        self._check_components(fitted.model.moments)
+        check_components(self.n_components, fitted.model.moments)
         warn(notes_of(fitted))
         return self._set(State.of(fitted), target_name(y), _column_name(sample_weight))
 
@@ -101,86 +100,19 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         return y
 
-    def _check_components(self, moments: ClassMoments) -> None:
-        most = min(len(moments.classes) - 1, moments.n_features)
-        wanted = self.n_components
-        if wanted is not None and not (isinstance(wanted, int | np.integer) and 1 <= wanted <= most):
-            raise ValueError(
-                f"n_components must be from 1 to min(classes - 1, features) = {most}, not {wanted!r}."
-            )
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, atomically and without pickle. `gausskit.load` reads it back."""
         name = next(cls.__name__ for cls in type(self).__mro__ if cls.__module__.startswith("gausskit."))
         options = {option: getattr(self, option) for option in self._options}
         model_file.save(path, model_file.Saved(self._fitted_state.to_save, name, self.n_components, options))
 
-    # Scoring. Each takes what `fit` takes, matches data frames by column name and marginalises missing cells.
+    # Scoring
 
-    def predict(self, X: Any) -> Any:
-        """The most probable class of each row or, given `costs`, the one of least expected cost."""
-        return self._map(X, self._fitted.classifier.labels)
-
-    def predict_proba(self, X: Any) -> Any:
-        """The posteriors p(k | x), proportional to p(k) p(x | k)^(1 / temperature), as (N, K)."""
-        return self._map_by_class(X, self._fitted.classifier.posteriors, 0)
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """log p(k | x), as (N, K). It stays exact where the probability itself underflows."""
-        return self._map_by_class(X, self._fitted.classifier.log_posteriors, -np.inf)
-
-    def decision_function(self, X: Any) -> Any:
-        """The log-odds of the second class, (N,); for more classes, the log-posteriors up to a constant.
-
-        With a shared Gaussian covariance it is `X @ coef_.T + intercept_`.
-        """
-        classifier = self._fitted.classifier
-        if len(self.classes_) == 2:
-            return self._map(X, classifier.log_odds)
-        if self._fitted.is_linear:
-            return self._map_by_class(X, partial(parameters.linear_values, self._model), -np.inf)
-        return self._map_by_class(X, classifier.decision_values, -np.inf)
+    transform = Scoring.transform  # `set_output` wraps it only where a class has it as its own
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows that `predict` gets right. It takes what `fit` takes."""
-        classifier = self._fitted.classifier
-        source = as_source(X, self._flat(y), sample_weight, self._state.schema)
-        right, total = source.reduce(partial(_right_and_total, classifier), add_up)
-        if total == 0:
-            raise ValueError("There are no rows to score: the data is empty, or every sample weight is zero.")
-        return float(right / total)
-
-    def score_samples(self, X: Any) -> Any:
-        """log p(x) = log sum_k p(k) p(x | k), over the columns in use."""
-        return self._map(X, self._fitted.unfenced.clouds.classifier.log_marginal)
-
-    def mahalanobis(self, X: Any) -> Any:
-        """The distances sqrt((x - m_k)' S_k^-1 (x - m_k)), as (N, K)."""
-        return self._map_by_class(X, self._fitted.unfenced.mahalanobis, np.inf)
-
-    def typicality(self, X: Any) -> Any:
-        """A p-value for each row's belonging to some known class. Small values mark strangers."""
-        return self._map(X, self._fitted.typicality.p_values)
-
-    def transform(self, X: Any) -> Any:
-        """The canonical variates (x - grand mean) @ scalings_, with unit pooled within-class variance."""
-        self._check_components(self._model.moments)
-        return self._map(X, partial(self._fitted.canonical.transform, count=self.n_components))
-
-    def impute(self, X: Any) -> Any:
-        """The features of X, with each missing cell at sum_k p(k | x) E(cell | the row's other cells, k)."""
-        return self._map(X, partial(impute, self._fitted.shapes.clouds))
-
-    def sample(self, n: int, rng: Any = None) -> tuple[Floats, Labels]:
-        """n rows of features and their labels, drawn from the model. `rng` is a seed or a NumPy generator."""
-        rows, codes = self._fitted.shapes.sample(n, np.random.default_rng(rng))
-        return rows, self._model.classes[codes]
-
-    def _map(self, X: Any, score: Callable[[Rows], Any]) -> Any:
-        return map_rows(X, self._state.schema, partial(warning_of_wild_cells, self._fitted.features, score))
-
-    def _map_by_class(self, X: Any, score: Callable[[Rows], Floats], filler: float) -> Any:
-        return self._map(X, partial(_for_every_class, self._fitted.roster, score, filler))
+        return super().score(X, self._flat(y), sample_weight)
 
     # scikit-learn's protocols
 
@@ -205,14 +137,3 @@ class BaseClassifier(LearntAttributes, ClassifierMixin, TransformerMixin, BaseEs
 
 def _column_name(weights: Any) -> str | None:
     return weights if isinstance(weights, str) else None
-
-
-def _for_every_class(roster: Roster, score: Callable[[Rows], Floats], filler: float, rows: Rows) -> Floats:
-    return roster.spread(score(rows), filler, axis=1)
-
-
-def _right_and_total(classifier: BayesClassifier, batch: Batch) -> Floats:
-    truth = match_labels(batch.classes, classifier.classes)[batch.codes]
-    weights = batch.frequencies
-    decisions = warning_of_wild_cells(classifier.features, classifier.decisions, batch.rows)
-    return np.array([weights @ (decisions == truth), weights.sum()])

@@ -1,11 +1,12 @@
 """What an estimator has learnt, and how more rows change it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from gausskit.caching import Caching
 from gausskit.data.batch import Batch
 from gausskit.data.labels import locate
 from gausskit.data.roster import Roster, with_declared
@@ -22,26 +23,27 @@ from gausskit.model.fitted import Fitted
 from gausskit.types import Labels
 
 
-class State:
+@dataclass
+class State(Caching):
     """A learner and the columns that it expects. After a batch, the model is built, and warns, on use."""
 
-    def __init__(
-        self, learner: Learner, schema: Schema, declared: Labels | None, probation: Probation | None = None
-    ) -> None:
-        self.learner = learner
-        self.schema = schema
-        self.declared = declared
-        self.probation = probation
+    learner: Learner
+    schema: Schema
+    declared: Labels | None
+    probation: Probation | None = None
+    finished: Fitted | None = None
+    """The result of a whole fit, until another batch comes."""
 
     @classmethod
     def of(cls, fitted: Fitted) -> State:
-        state = cls(Learner.resume(fitted), fitted.schema, fitted.declared)
-        if fitted.final:
-            state.fitted = fitted
-        return state
+        return cls(
+            Learner.resume(fitted), fitted.schema, fitted.declared, finished=fitted if fitted.final else None
+        )
 
     @cached_property
     def fitted(self) -> Fitted:
+        if self.finished is not None:
+            return self.finished
         fitted = replace(self.learner.fitted, declared=self.declared)
         warn(notes_of(fitted))
         return fitted
@@ -53,7 +55,7 @@ class State:
     @property
     def to_save(self) -> Fitted:
         """`fitted` without building the model, so that it can be saved while it waits for more classes."""
-        fitted = vars(self).get("fitted") or self.learner.fitted
+        fitted = self.finished or self.learner.fitted
         return replace(fitted, schema=self.schema, declared=self.declared)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gausskit.caching import Caching
 from gausskit.features.feature_map import FeatureMap
 from gausskit.features.ramps import Ramps
 from gausskit.linalg.blocks import TINY, squared_norms
@@ -12,7 +13,7 @@ from gausskit.types import Floats, Indices, Names
 
 
 @dataclass(frozen=True)
-class KernelFeatures(FeatureMap):
+class KernelFeatures(Caching, FeatureMap):
     """exp(-|z - l|^2) for each landmark l, where z is a row's ramps times the `projection`.
 
     Each coordinate of z comes from one variable. If that is missing, the feature is its own mean over a

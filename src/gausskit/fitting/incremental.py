@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
+from gausskit.caching import Caching
 from gausskit.data.batch import Batch, join
 from gausskit.data.groups import require_all_or_none
 from gausskit.data.labels import unite
@@ -30,7 +32,7 @@ _WAITING_BATCHES = 1024
 
 
 @dataclass(frozen=True)
-class Learner:
+class Learner(Caching):
     """The rows seen so far. Small batches wait, as copies, until they are worth a merge of matrices.
 
     Incomplete rows are kept, so that EM runs on all of them whenever a model is wanted. Once they
@@ -115,6 +117,12 @@ class Learner:
                 refinement=self._caught_up.refinement,
             )
         return replace(fitted, reading_notes=self.reading_notes, final=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the moments of any rows that wait, and not the rows."""
+        return Caching.__getstate__(
+            self._with_tally(self._caught_up) if self.waiting and self._caught_up else self
+        )
 
     def _with_waiting(self, batch: Batch) -> Learner:
         n_rows, n_columns = batch.rows.shape

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gausskit.io.libraries import is_instance
+from gausskit.io.tensors import as_array
 from gausskit.types import Floats, Names
 
 _DOUBLE_TOLERANCE = 1e-9
@@ -15,6 +16,8 @@ _SINGLE_TOLERANCE = 1e-5
 
 def checked_parameters(mean: Any, cov: Any, names: Sequence[Any] | None) -> tuple[Floats, Floats, Names]:
     """Private copies of a mean and a covariance, refusing one that is asymmetric or indefinite."""
+    mean = as_array(mean)
+    cov = as_array(cov)
     if is_instance(mean, "pandas", "Series"):
         cov = cov.loc[mean.index, mean.index] if is_instance(cov, "pandas", "DataFrame") else cov
         names = mean.index.tolist() if names is None else names

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gausskit.io.libraries import column_names, is_dask
-from gausskit.io.sources import is_in_memory, is_path, open_files
+from gausskit.io.libraries import column_names, is_dask, is_in_memory, is_path
+from gausskit.io.sources import open_files
 from gausskit.io.targets import target_name
 from gausskit.messages import listing
 from gausskit.types import Indices, Labels

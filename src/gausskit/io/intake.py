@@ -15,10 +15,10 @@ from gausskit.io.columns.probation import Probation
 from gausskit.io.columns.roles import Choices, Roles
 from gausskit.io.columns.selection import EVERYTHING, Selection
 from gausskit.io.columns.table_source import RowsToLearn
-from gausskit.io.libraries import column_names
+from gausskit.io.libraries import column_names, is_in_memory, is_path
 from gausskit.io.memory import read_batch, with_roles
 from gausskit.io.saved_index import index_roles
-from gausskit.io.sources import Announced, as_source, is_in_memory, is_path, lazy_table, open_files
+from gausskit.io.sources import Announced, as_source, lazy_table, open_files
 from gausskit.messages import warn
 
 

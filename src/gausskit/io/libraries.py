@@ -1,7 +1,10 @@
 """Recognising other libraries' values without importing those libraries."""
 
+import os
 import sys
 from typing import Any
+
+import numpy as np
 
 
 def is_instance(value: Any, module: str, *classes: str) -> bool:
@@ -21,6 +24,15 @@ def is_arrow(X: Any) -> bool:
 
 def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__")
+
+
+def is_path(X: Any) -> bool:
+    """Whether X is a path, or a list of them."""
+    return isinstance(X[0] if isinstance(X, list | tuple) and X else X, str | os.PathLike)
+
+
+def is_in_memory(X: Any) -> bool:
+    return type(X) is np.ndarray or not (is_dask(X) or is_path(X) or is_instance(X, "polars", "LazyFrame"))
 
 
 def column_names(X: Any) -> list[Any] | None:

@@ -19,6 +19,7 @@ from gausskit.io.grouping import as_groups
 from gausskit.io.libraries import is_arrow, is_frame, is_instance
 from gausskit.io.saved_index import index_roles
 from gausskit.io.targets import as_labels, as_weights, declared_order, is_column_name
+from gausskit.io.tensors import as_array
 from gausskit.messages import listing, warn
 
 
@@ -68,6 +69,7 @@ def read_batch(
     X: Any, y: Any, weights: Any, selection: Selection, first_row: int = 0, groups: Any = False
 ) -> Batch:
     """With no `y`, all rows are one class. `y`, `weights` and `groups` may name a data frame's columns."""
+    X, y, weights, groups = map(as_array, (X, y, weights, groups))
     group_column = groups if is_column_name(groups, X) else None
     if is_column_name(y, X) or is_column_name(weights, X) or group_column is not None:
         X, y, weights, groups = _split_off(X, y, weights, groups)

@@ -6,12 +6,14 @@ import numpy as np
 
 from gausskit.data.schema import Schema
 from gausskit.data.source import Source
-from gausskit.io.libraries import is_instance
-from gausskit.io.sources import as_source, is_in_memory
+from gausskit.io.libraries import is_in_memory, is_instance
+from gausskit.io.sources import as_source
+from gausskit.io.tensors import as_array
 
 
 def as_table(X: Any, n_features: int = 1) -> tuple[Any, bool]:
     """X with two dimensions, and whether it was one point. A flat X is many points only if d is 1."""
+    X = as_array(X)
     if not is_in_memory(X):
         return X, False
     if is_instance(X, "pandas", "Series") and n_features > 1:

@@ -1,36 +1,21 @@
 """The one door for data of every kind: in memory, in files, in a lazy frame or on a Dask cluster."""
 
-import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gausskit.data.rows import Rows
 from gausskit.data.schema import Schema
-from gausskit.data.source import Merge, Source, Summarise, Wrapper, chained
+from gausskit.data.source import Merge, Source, Summarise, Wrapper
 from gausskit.io.columns.roles import Choices
 from gausskit.io.columns.selection import EVERYTHING, Selection, Table
 from gausskit.io.columns.table_source import RowsToLearn, RowsToScore
-from gausskit.io.libraries import column_names, is_dask, is_instance
-from gausskit.io.memory import as_batch, as_rows
+from gausskit.io.libraries import column_names, is_dask, is_in_memory, is_instance, is_path
+from gausskit.io.memory import as_batch
 from gausskit.io.saved_index import index_roles
 from gausskit.io.streams import LazyFrameSource
 from gausskit.messages import warn
 
 if TYPE_CHECKING:
     from gausskit.io.files import FileSource
-
-
-def is_path(X: Any) -> bool:
-    """Whether X is a path, or a list of them."""
-    return isinstance(X[0] if isinstance(X, list | tuple) and X else X, str | os.PathLike)
-
-
-def is_in_memory(X: Any) -> bool:
-    return type(X) is np.ndarray or not (is_dask(X) or is_path(X) or is_instance(X, "polars", "LazyFrame"))
 
 
 def as_source(
@@ -80,18 +65,6 @@ class Announced(Wrapper):
 def columns_of(X: Any) -> list[Any]:
     """The names in any kind of table. An array has none."""
     return list(open_files(X, None, None, False, None).table.names) if is_path(X) else column_names(X) or []
-
-
-def map_rows(X: Any, schema: Schema, score: Callable[[Rows], NDArray[Any]]) -> Any:
-    """Score every row of X. For a Dask collection the result is a lazy Dask array."""
-    if is_in_memory(X):
-        return score(as_rows(X, schema))
-    if is_dask(X):
-        from gausskit.io.cluster import map_lazily
-
-        return map_lazily(X, schema, score)
-    scores = as_source(X, schema=schema).reduce(lambda batch: [score(batch.rows)], chained)
-    return np.concatenate(scores)
 
 
 def lazy_table(X: Any, y: Any, weights: Any, groups: Any, selection: Selection) -> Table:

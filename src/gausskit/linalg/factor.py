@@ -200,13 +200,13 @@ class LowRankFactor(Factor):
         spare = len(scale) - basis.shape[1]
         self.log_det = np.log(self.values).sum(axis=1) + spare * np.log(outside) + 2 * np.log(scale).sum()
 
-    def _correction(self, exponent: float, slot: int) -> Floats:
+    def correction(self, exponent: float, slot: int) -> Floats:
         """B^p - g^p I."""
         vectors = self.vectors[slot]
         return vectors * (self.values[slot] ** exponent - self.outside**exponent) @ vectors.T
 
     def _power(self, y: Floats, exponent: float, slot: int) -> Floats:
-        result = y @ self.basis @ self._correction(exponent, slot) @ self.basis.T
+        result = y @ self.basis @ self.correction(exponent, slot) @ self.basis.T
         result += y * self.outside**exponent
         return result
 
@@ -221,7 +221,7 @@ class LowRankFactor(Factor):
 
     def fill(self, z: Floats, gaps: Sequence[Gaps], slot: int = 0) -> tuple[Floats, list[Floats]]:
         # The dense formulae, with Woodbury's identity applied to P_mm = (I + Q_m E Q_m') / g.
-        excess = self.outside * self._correction(-1, slot)
+        excess = self.outside * self.correction(-1, slot)
         pulls = z / self.scale @ self.basis @ excess
         log_dets = np.full(len(z), self.log_det[slot])
         for group in gaps:

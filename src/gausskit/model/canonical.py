@@ -1,12 +1,14 @@
 """Fisher's canonical variates: the directions that best separate the class means."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from gausskit.data.blockwise import Block
 from gausskit.data.rows import Rows
 from gausskit.linalg.centring import centred
+from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.imputation import expected_rows
 from gausskit.model.parameters import linear_form
@@ -18,6 +20,14 @@ _OFF_CENTRE = 1e-6
 
 _PARALLEL = 1e-4
 """Two directions that differ by less than this share are the same, but for rounding."""
+
+
+def check_components(wanted: Any, moments: ClassMoments) -> None:
+    most = min(len(moments.classes) - 1, moments.n_features)
+    if wanted is not None and not (isinstance(wanted, int | np.integer) and 1 <= wanted <= most):
+        raise ValueError(
+            f"n_components must be from 1 to min(classes - 1, features) = {most}, not {wanted!r}."
+        )
 
 
 def variate_names(count: int) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gausskit.caching import Caching
 from gausskit.data.labels import shown_order
 from gausskit.data.roster import Roster
 from gausskit.data.schema import Schema
@@ -51,7 +52,7 @@ class SearchRecord:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Fitted(Caching):
     """Rows with the columns of `schema` become `features`, whose `moments` and a `recipe` make the model.
 
     Each optional part stands alone: whoever needs one asks for it, and not for how the model was fitted.
@@ -114,6 +115,11 @@ class Fitted:
     @cached_property
     def roster(self) -> Roster:
         return Roster.of(self.moments.classes, self.declared)
+
+    def decisions(self, posteriors: Floats) -> Indices:
+        """The class that each row of posteriors over the `roster` calls for, as its position there."""
+        present = self.roster.present
+        return present[self.classifier.rule.choose(posteriors.T[present].T)]
 
     @property
     def class_order(self) -> Indices:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gausskit.caching import Caching
 from gausskit.data.categories import Lineage
 from gausskit.linalg.blocks import TINY
 from gausskit.types import Floats, Indices
@@ -16,7 +17,7 @@ SHARE_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Observed:
+class Observed(Caching):
     """For each class and column, as (K, d): the weight of its values, their mean, and their centred squares.
 
     Where a class has no value, all three are 0.

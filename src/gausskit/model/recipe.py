@@ -39,6 +39,8 @@ class Recipe:
     least held-out error; or assume a spread if the classes show none."""
 
     def __post_init__(self) -> None:
+        if self.shrinkage is None:  # scikit-learn's way to say 0
+            object.__setattr__(self, "shrinkage", 0.0)
         for name, (accepts, wanted) in _RULES.items():
             if not accepts(value := getattr(self, name)):
                 raise ValueError(f"{name} must be {wanted}, not {value!r}.")

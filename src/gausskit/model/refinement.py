@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Self
 
+from gausskit.caching import Caching
 from gausskit.data.categories import Lineage
 from gausskit.model.classifier import BayesClassifier
 from gausskit.model.densities import ClassDensities
@@ -10,7 +11,7 @@ from gausskit.model.discriminant import Discriminant
 from gausskit.types import Indices, Names
 
 
-class Positional(ABC):
+class Positional(Caching, ABC):
     """It knows classes and features by their positions in a model, which more rows may change."""
 
     @abstractmethod

@@ -102,7 +102,7 @@ class Typicality:
                 p = self.tail_areas(measures).max(axis=0)
             else:
                 p = self.calibration.p_values(self.strangeness(measures, self.calibration.rival_level))
-            return np.where(measures.dimensions, p, 1)
+            return np.where(measures.dimensions, p, np.nan)
 
         return self.model.each_block(rows, work)
 

@@ -44,8 +44,7 @@ class Request:
         decisions = {"priors": self.priors, "costs": self.costs}
         if kind is TUNED:
             return tuning_within(**self.choices(kind)).with_settings(**decisions)
-        shrinkage = 0.0 if self.shrinkage is None else self.shrinkage
-        method = kind.method.with_settings(shrinkage=shrinkage, unbiased=self.unbiased, **decisions)
+        method = kind.method.with_settings(shrinkage=self.shrinkage, unbiased=self.unbiased, **decisions)
         if kind is MIXTURE:
             return replace(method, **self.choices(kind))
         return Robust(method.recipe) if self.robust else method

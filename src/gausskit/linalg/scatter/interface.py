@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
+from gausskit.caching import Caching
 from gausskit.types import Floats, Indices
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ type Storage = type[MatrixScatter]
 
 
 @dataclass(frozen=True)
-class Scatter(ABC):
+class Scatter(Caching, ABC):
     """The scatter of K classes in d features. What `values` holds is up to each subclass."""
 
     n_classes: int
