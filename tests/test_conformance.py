@@ -11,7 +11,8 @@ from oracles import close
 from gausskit.linalg import blocks
 from gausskit.linalg.distances import distance_kernel
 from gausskit.linalg.factor import DenseFactor, DiagonalFactor, LowRankFactor
-from gausskit.linalg.gaps import find_gaps
+from gausskit.linalg.filling import filling_for
+from gausskit.linalg.gaps import Gaps
 from gausskit.linalg.linear import LinearScores
 from gausskit.linalg.pruning import PrunedSearch
 from gausskit.linalg.scatter import (
@@ -24,6 +25,7 @@ from gausskit.linalg.scatter import (
 )
 from gausskit.linalg.spectrum import Downdate
 from gausskit.linalg.triangular import TriangularDistances
+from gausskit.model.ellipsoids import Ellipsoids
 
 K, D = 3, 5
 ROWS = np.random.default_rng(0).normal(size=(24, D)) * [1, 2, 0.5, 3, 1]
@@ -130,16 +132,10 @@ def test_storage_adds_submatrices_and_what_follows(storage):
     free, dependent, slopes = np.array([4, 0, 2]), np.array([1]), np.array([[1.0], [-2.0], [0.5]])
     added = storage.sum_of([], K, ROWS[:, :3] + 1, OWNERS)
     mapping = np.eye(D)[free] + slopes * np.eye(D)[dependent]
-    grown = SCATTERS[storage.name].plus_submatrices(
-        added.values.reshape(len(added.values), -1), free, dependent, slopes
-    )
+    grown = SCATTERS[storage.name].plus_submatrices(added.values, free, dependent, slopes)
     close(
         grown.square_matrices,
         KEPT[storage](KEPT[storage](class_matrices()) + mapping.T @ added.square_matrices @ mapping),
-    )
-    first = added.values[0]
-    close(
-        first.ravel()[storage.flat_cells(np.array([[2, 0]]), 3)][0], added.select(np.array([2, 0])).values[0]
     )
 
 
@@ -222,19 +218,45 @@ def test_factor_has_full_rank_unless_noise_swamps_a_direction(maker):
 
 
 @every_factor
-@pytest.mark.parametrize("size", [3, 12, 70])
-def test_factor_fills_gaps_with_conditional_means(maker, size):
+@shared_or_not
+@pytest.mark.parametrize(("n_rows", "size"), [(60, 3), (60, 12), (900, 12), (500, 30), (60, 70)])
+def test_gaps_are_filled_with_conditional_means(maker, count, n_rows, size):
     rng = np.random.default_rng(size)
-    factor, matrices = maker(rng, K, size)
-    missing = rng.random((60, size)) < 0.3
-    missing[:20] = np.arange(size) == 1  # one common pattern among the rare ones
-    z = np.where(missing, 0, rng.normal(size=missing.shape))
-    filled = z.copy()
-    log_dets, _ = factor.fill(filled, list(find_gaps(missing)), 1)
+    factor, matrices = maker(rng, count, size)
+    missing = rng.random((n_rows, size)) < 0.3
+    missing[: n_rows // 3] = np.arange(size) % 3 > 0  # one common pattern among the rare ones
+    missing[-2:] = [[False], [True]]
+    z = np.where(missing, np.nan, rng.normal(size=(2, *missing.shape)))
+    filled, weights = z.copy(), rng.random(n_rows)
+    filling = filling_for(factor, Gaps(missing), [2, 1])
+    filling.fill(filled)
+    log_dets, spread = np.resize(filling.log_dets(), (2, n_rows)), np.zeros((size, size))
     for row, lost in enumerate(missing):
-        seen = matrices[1][np.ix_(~lost, ~lost)]
-        close(filled[row], matrices[1][:, ~lost] @ np.linalg.solve(seen, z[row, ~lost]))
-        close(log_dets[row], np.linalg.slogdet(seen).logabsdet)
+        for i, matrix in enumerate(matrices[[2 % count, 1 % count]]):
+            seen = matrix[np.ix_(~lost, ~lost)]
+            slopes = np.linalg.solve(seen, matrix[~lost])
+            close(filled[i, row], z[i, row, ~lost] @ slopes)
+            close(log_dets[i, row], np.linalg.slogdet(seen).logabsdet)
+            spread += (i == 0) * weights[row] * (matrix - matrix[:, ~lost] @ slopes)
+    if (found := filling.spread(weights)) is not None:
+        close(found, spread if found.ndim == 2 else spread.diagonal())
+
+
+@every_factor
+@shared_or_not
+@pytest.mark.parametrize(("n_rows", "size"), [(1, 4), (700, 9), (300, 40)])
+@pytest.mark.parametrize("apart", [1, 1e3, 1e6])
+def test_marginal_distances(maker, count, n_rows, size, apart):
+    means, factor, block, _ = problem(maker, count, n_rows, size, "C", apart)
+    matrices = maker(np.random.default_rng(n_rows + size), count, size)[1]
+    block[np.random.default_rng(0).random(block.shape) < 0.2] = np.nan
+    block[1 : n_rows // 2, : size // 2 + 1] = np.nan
+    found = Ellipsoids(np.arange(size), means, factor).measure_carefully(block)
+    for row, seen in enumerate(~np.isnan(block)):
+        for k, mean in enumerate(means):
+            z, marginal = (block[row] - mean)[seen], matrices[k % count][np.ix_(seen, seen)]
+            assert found.distances[k, row] == pytest.approx(z @ np.linalg.solve(marginal, z), 1e-9, 1e-9)
+            assert found.log_dets[k, row] == pytest.approx(np.linalg.slogdet(marginal)[1], abs=1e-9)
 
 
 # Kernels

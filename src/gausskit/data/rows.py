@@ -63,7 +63,8 @@ class Rows(ABC):
 
     def refuse_infinity(self, block: Floats, index: Indices, columns: Indices | None = None) -> None:
         """Name the first infinite cell of `block`, which holds rows `index` and perhaps only some columns."""
-        for row, column in np.argwhere(np.isinf(block))[:1]:
+        if (is_infinite := np.isinf(block)).any():
+            row, column = np.argwhere(is_infinite)[0]
             where = name_columns(self.names, [column if columns is None else columns[column]])
             raise ValueError(
                 f"Infinity in {where}, row {self.first_row + index[row]}. Use NaN for a missing value."

@@ -11,7 +11,8 @@ from gausskit.fitting.determinant import tightest_half
 from gausskit.fitting.training import row_keys
 from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.factor import DenseFactor
-from gausskit.linalg.filling import fill_gaps
+from gausskit.linalg.filling import filling_for
+from gausskit.linalg.gaps import Gaps
 from gausskit.linalg.medians import class_medians, class_middles, usual_distances
 from gausskit.linalg.rank import independent_columns
 from gausskit.linalg.scatter import PooledScatter
@@ -156,8 +157,10 @@ def _refitted(core: Core, kept: Batch, floors: Floats) -> Core:
     unseen = np.zeros((len(floors), len(floors)))
     if (missing := np.isnan(values)).any():
         centres = core.centres[kept.codes]
-        residuals = np.where(missing, 0, values - centres)
-        unseen = fill_gaps(core.factor, residuals, missing, weights).reshape(unseen.shape)
+        residuals = np.subtract(values, centres, order="C")
+        filling = filling_for(core.factor, Gaps(missing), [0])
+        filling.fill(residuals[None])
+        unseen[:] = filling.spread(weights)
         kept = kept.with_values(centres + residuals)
     moments, _ = accumulate(kept, PooledScatter)
     core = replace(core, centres=moments.means, sizes=moments.sizes)

@@ -4,7 +4,7 @@ The complete rows are summed once. Each step fills the others' gaps with conditi
 current model, adds the conditional covariances to their scatter, and merges the two sets of moments.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,12 +15,13 @@ from gausskit.data.labels import unite
 from gausskit.data.sample import Sample
 from gausskit.data.source import Source
 from gausskit.fitting.census import Census, Counter
+from gausskit.fitting.em_iterate import Iterate
 from gausskit.fitting.em_loop import Stopping, iterate
 from gausskit.fitting.em_plan import Plan
 from gausskit.fitting.em_references import References
 from gausskit.fitting.em_regressions import maximise
 from gausskit.fitting.em_start import smooth_moments, starting_moments, wide_moments
-from gausskit.fitting.em_step import Iterate, expectation, merge_tiers
+from gausskit.fitting.em_step import KeptRows, expectation, merge_tiers
 from gausskit.linalg.scatter import least_storage
 from gausskit.model.class_moments import ClassMoments, aligned, merge
 from gausskit.model.recipe import Recipe
@@ -78,16 +79,20 @@ def _solve(
     # The sample's evidence is that of its own rows, and not of those that they stand for.
     plan = problem.plan(incomplete.kept)
     start = starting_moments(problem.summed, batch, plan, problem.classes)
-    moments, settled = problem.converge(start, plan, batch, _IN_MEMORY)
+    moments, settled = problem.converge(start, plan, KeptRows(plan, batch).expectation, _IN_MEMORY)
     if source is not None and not incomplete.whole:
         rereading = Stopping(_REREADING_SHARE / np.sqrt(problem.n_rows), _MOST_READS)
         plan = problem.plan(source)
         stopping = _IN_MEMORY if isinstance(source, Batch) else rereading
-        moments, settled = problem.converge(moments, plan, source, stopping)
+        moments, settled = problem.converge(moments, plan, partial(_expected_of, source, plan), stopping)
     notes = plan.notes(moments.names)
     if not settled:
         notes += ("So many cells are missing that EM stopped before it settled; the fit is approximate.",)
     return problem.finished(moments, plan), notes
+
+
+def _expected_of(source: Source, plan: Plan, current: Iterate) -> list[ClassMoments]:
+    return source.reduce(partial(expectation, current, plan), merge_tiers)
 
 
 @dataclass(frozen=True)
@@ -147,12 +152,16 @@ class _Problem:
         return self.finished(moments, plan), plan.notes(moments.names)
 
     def converge(
-        self, moments: ClassMoments, plan: Plan, rows: Source, stopping: Stopping
+        self,
+        moments: ClassMoments,
+        plan: Plan,
+        expect: Callable[[Iterate], list[ClassMoments]],
+        stopping: Stopping,
     ) -> tuple[ClassMoments, bool]:
         observed = plan.thin.observed
 
         def step(current: Iterate) -> ClassMoments:
-            *tiers, last = rows.reduce(partial(expectation, current, plan), merge_tiers)
+            *tiers, last = expect(current)
             stepped = maximise(plan, [*tiers, merge([self.complete, last])], self.earlier)
             return replace(stepped, observed=observed)
 

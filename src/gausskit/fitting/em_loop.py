@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gausskit.fitting.em_step import Iterate
+from gausskit.fitting.em_iterate import Iterate
+from gausskit.fitting.em_leaps import Leaps
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.recipe import Recipe
 
@@ -26,15 +27,16 @@ class Stopping(NamedTuple):
 def iterate(
     moments: ClassMoments, recipe: Recipe, step: Callable[[Iterate], ClassMoments], stopping: Stopping
 ) -> tuple[ClassMoments, bool]:
-    current = Iterate.of(moments, recipe)
+    current = stepped = Iterate.of(moments, recipe)
+    leaps = Leaps()
     for _ in range(stopping.most_steps):
         stepped = Iterate.of(step(current), recipe)
         if np.array_equal(stepped.screening.kept, current.screening.kept):
             stepped = _still_singular(current, stepped)
             if _has_settled(current, stepped, stopping.tolerance):
                 return stepped.moments, True
-        current = stepped
-    return current.moments, False
+        current = leaps.after(current, stepped)
+    return stepped.moments, False
 
 
 def _still_singular(before: Iterate, after: Iterate) -> Iterate:

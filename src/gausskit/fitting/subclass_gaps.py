@@ -3,9 +3,9 @@
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.linalg.blocks import TINY, sums_by
-from gausskit.linalg.gaps import find_gaps
-from gausskit.linalg.scatter import ClassScatter
+from gausskit.linalg.blocks import TINY
+from gausskit.linalg.filling import filling_for
+from gausskit.linalg.gaps import Gaps
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.parameters import widen
 from gausskit.types import Floats, Indices
@@ -43,19 +43,10 @@ def _conditional(
 ) -> tuple[Floats, Floats | None]:
     kept = guide.screening.kept
     mean = guide.ellipsoids.means[place] - guide.moments.grand_mean[kept]
-    missing = np.isnan(offsets)
-    gaps = list(find_gaps(missing))
-    z = np.where(missing, 0, offsets - mean)
-    factor = guide.covariances.factor
-    _, conditionals = factor.fill(z, gaps, factor.slot(place))
-    if not conditionals:  # as for wide data
-        return mean + z, None
-    spread = np.zeros(len(kept) ** 2)
-    for (rows, columns), conditional in zip(gaps, conditionals, strict=True):
-        cells = ClassScatter.flat_cells(columns, len(kept))
-        weighted = weights[rows].sum(axis=1)[:, None, None] * conditional
-        spread += sums_by(cells.ravel(), weighted.ravel(), len(spread))
-    return mean + z, spread.reshape(len(kept), -1)
+    z = np.subtract(offsets, mean, order="C")
+    filling = filling_for(guide.covariances.factor, Gaps(np.isnan(offsets)), [place])
+    filling.fill(z[None])
+    return mean + z, filling.spread(weights)
 
 
 def _at_means(offsets: Floats, weights: Floats) -> Floats:

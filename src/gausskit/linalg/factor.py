@@ -4,12 +4,10 @@ A factor holds either one covariance S, shared by all classes, or one for each c
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from gausskit.linalg.gaps import Gaps
 from gausskit.linalg.rank import RESOLUTION, independent_columns, is_resolved
 from gausskit.linalg.threads import parallel_map
 from gausskit.types import Floats, Mask
@@ -46,15 +44,6 @@ class Factor(ABC):
         """S^-1 z."""
 
     @abstractmethod
-    def fill(self, z: Floats, gaps: Sequence[Gaps], slot: int = 0) -> tuple[Floats, list[Floats]]:
-        """Set the missing cells of z, which hold 0, to their conditional means, in place.
-
-        The filled row's distance is then that of its observed cells under their marginal. Returns the
-        log det of that marginal for each row and, for each group of gaps, the conditional covariance
-        of its missing cells (only the diagonal, if that is all there is; none for wide data).
-        """
-
-    @abstractmethod
     def has_full_rank(self, noise: Floats) -> Mask:
         """For each covariance, whether every direction stands clear of this noise in each column."""
 
@@ -85,16 +74,12 @@ def _whiteners_or_nan(matrices: Floats) -> Floats:
         return np.concatenate([_whiteners_or_nan(matrix[None]) for matrix in matrices])
 
 
-def _log_det(whiteners: Floats) -> Floats:
-    return -2 * np.log(whiteners.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
-
-
 class DenseFactor(Factor):
     """S^-1 = U' U, with U lower triangular."""
 
     def __init__(self, whiteners: Floats) -> None:
         self.whiteners = whiteners
-        self.log_det = _log_det(whiteners)
+        self.log_det = -2 * np.add.reduce(np.log(whiteners.diagonal(axis1=1, axis2=2)), axis=1)
 
     @classmethod
     def of(cls, matrices: Floats) -> DenseFactor:
@@ -114,7 +99,7 @@ class DenseFactor(Factor):
         return np.linalg.inv(self.whiteners.mT).mT.astype(np.float64, copy=False)
 
     @cached_property
-    def _precisions(self) -> Floats:
+    def precisions(self) -> Floats:
         return self.whiteners.mT @ self.whiteners
 
     def whiten(self, z: Floats, slot: int = 0) -> Floats:
@@ -125,21 +110,6 @@ class DenseFactor(Factor):
 
     def solve(self, z: Floats, slot: int = 0) -> Floats:
         return self.whiten(z, slot) @ self.whiteners[slot]
-
-    def fill(self, z: Floats, gaps: Sequence[Gaps], slot: int = 0) -> tuple[Floats, list[Floats]]:
-        # With P = S^-1 and missing cells m, the conditional covariance is P_mm^-1 and the mean is
-        # -P_mm^-1 (P z)_m, so the work for a pattern grows with the cells it lacks, not those it has.
-        precision = self._precisions[slot]
-        pulls = z @ precision
-        log_dets = np.full(len(z), self.log_det[slot])
-        conditionals: list[Floats] = []
-        for group in gaps:
-            whiteners = inverse_cholesky(precision[group.columns[:, :, None], group.columns[:, None, :]])
-            conditionals.append(whiteners.mT @ whiteners)
-            # One factor at a time: their product has lost the digits that a nearly singular S needs.
-            z[group.cells] = -pulls[group.cells] @ whiteners.mT @ whiteners
-            log_dets[group.rows] += _log_det(whiteners)[:, None]
-        return log_dets, conditionals
 
     def has_full_rank(self, noise: Floats) -> Mask:
         return np.logical_and.reduce(is_resolved(self.whiteners, noise), axis=1)
@@ -173,13 +143,6 @@ class DiagonalFactor(Factor):
 
     def solve(self, z: Floats, slot: int = 0) -> Floats:
         return z / self.variances[slot]
-
-    def fill(self, z: Floats, gaps: Sequence[Gaps], slot: int = 0) -> tuple[Floats, list[Floats]]:
-        log_dets = np.full(len(z), self.log_det[slot])
-        conditionals = [self.variances[slot][group.columns] for group in gaps]
-        for group, variances in zip(gaps, conditionals, strict=True):
-            log_dets[group.rows] -= np.log(variances).sum(axis=1, keepdims=True)
-        return log_dets, conditionals
 
     def has_full_rank(self, noise: Floats) -> Mask:
         return np.logical_and.reduce(noise < self.variances, axis=1)
@@ -218,20 +181,6 @@ class LowRankFactor(Factor):
 
     def solve(self, z: Floats, slot: int = 0) -> Floats:
         return self._power(z / self.scale, -1, slot) / self.scale
-
-    def fill(self, z: Floats, gaps: Sequence[Gaps], slot: int = 0) -> tuple[Floats, list[Floats]]:
-        # The dense formulae, with Woodbury's identity applied to P_mm = (I + Q_m E Q_m') / g.
-        excess = self.outside * self.correction(-1, slot)
-        pulls = z / self.scale @ self.basis @ excess
-        log_dets = np.full(len(z), self.log_det[slot])
-        for group in gaps:
-            for rows, columns in zip(group.rows, group.columns, strict=True):
-                lost = self.basis[columns]
-                scale = self.scale[columns]
-                system = np.eye(len(excess)) + excess @ (lost.T @ lost)
-                z[rows[:, None], columns] = -np.linalg.solve(system, pulls[rows].T).T @ lost.T * scale
-                log_dets[rows] += np.linalg.slogdet(system)[1] - np.log(self.outside * scale**2).sum()
-        return log_dets, []
 
     def has_full_rank(self, noise: Floats) -> Mask:
         floor = np.broadcast_to(self.outside * self.scale**2, (len(self.log_det), len(self.scale)))

@@ -4,24 +4,23 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
 from gausskit.data.blockwise import Block
-from gausskit.linalg.blocks import BLOCK_CELLS, slices, squared_norms
+from gausskit.linalg.blocks import squared_norms
 from gausskit.linalg.distances import ClassByClass, Kernel, distance_kernel
-from gausskit.linalg.factor import DenseFactor, Factor
-from gausskit.linalg.gaps import find_gaps
-from gausskit.linalg.linear import LinearScores
+from gausskit.linalg.factor import Factor
+from gausskit.linalg.filling import filling_for
+from gausskit.linalg.gaps import Gaps
+from gausskit.linalg.marginals import MarginalKernel, marginal_kernel
 from gausskit.model.decision import Evidence
 from gausskit.types import Floats, Indices
 
 _MANY_CLASSES = 4
-"""From this many, filling each row's gaps once and correcting for each class beats a fill for each."""
-
-_GATHERED_SLOPES = 8 * BLOCK_CELLS
-"""Bounds the slopes of every class on every missing cell, held at one time, to 8 MB."""
+"""From this many that share a covariance, whitening the rows once repays setting up a kernel."""
 
 _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
@@ -101,9 +100,8 @@ class Ellipsoids:
 
     def measure_from(self, values: Floats, classes: Sequence[int]) -> Measures:
         """Measure from only these classes."""
-        dimensions = np.count_nonzero(~np.isnan(values), axis=1).astype(float)
-        if dimensions.min() < len(self.columns):
-            return Measures(*self._class_by_class(values, classes), dimensions)
+        if (missing := np.isnan(values)).any():
+            return self._class_by_class(values, Gaps(missing), classes)
         slots = [self.factor.slot(k) for k in classes]
         whitened = (self.factor.whiten(values - self.means[k], self.factor.slot(k)) for k in classes)
         distances = np.array([squared_norms(u) for u in whitened])
@@ -111,57 +109,43 @@ class Ellipsoids:
 
     def measure_carefully(self, values: Floats) -> Measures:
         """Measure with missing cells marginalised."""
-        linear = self._shared_slopes
-        distances, log_dets = (
-            self._class_by_class(values) if linear is None else self._together(values, linear)
-        )
-        dimensions = np.count_nonzero(~np.isnan(values), axis=1).astype(float)
-        log_dets[:, dimensions == 0] = 0
-        return Measures(np.where(np.isnan(distances), np.inf, distances), log_dets, dimensions)
+        gaps = Gaps(np.isnan(values))
+        if (kernel := self._marginal_kernel) is None:
+            distances, log_dets, _ = self._class_by_class(values, gaps)
+        else:
+            distances, log_dets, again = kernel(values, gaps)
+            if len(again):
+                distances[:, again] = self._class_by_class(values[again], Gaps(gaps.missing[again])).distances
+        np.fmin(np.maximum(distances, 0), np.inf, out=distances)  # an overflow may have made NaN
+        if (is_empty := gaps.lacking == gaps.width).any():
+            distances[:, is_empty] = log_dets[:, is_empty] = 0
+        return Measures(distances, log_dets, (gaps.width - gaps.lacking).astype(float))
+
+    @cached_property
+    def _marginal_kernel(self) -> MarginalKernel | None:
+        return marginal_kernel(self.means, self.factor) if len(self.means) > 1 else None
 
     def deviations(self, values: Floats, classes: Sequence[int] = ()) -> Iterator[tuple[Floats, Floats]]:
         """For each class, or these, x - m_k with its gaps at their conditional means, and the log dets."""
-        missing = np.isnan(values)
-        gaps = list(find_gaps(missing))
-        for k in classes or range(len(self.means)):
-            z = np.where(missing, 0, values - self.means[k])
-            log_dets, _ = self.factor.fill(z, gaps, self.factor.slot(k))
-            yield z, log_dets
+        return self._deviations(values, Gaps(np.isnan(values)), classes)
 
-    def _class_by_class(self, values: Floats, classes: Sequence[int] = ()) -> tuple[Floats, Floats]:
+    def _deviations(
+        self, values: Floats, gaps: Gaps, classes: Sequence[int]
+    ) -> Iterator[tuple[Floats, Floats]]:
+        chosen = np.array(classes or range(len(self.means)))
+        for part in gaps.class_parts(len(chosen)):
+            if part.start == 0 or not self.factor.shared:
+                filling = filling_for(self.factor, gaps, chosen[part])
+                log_dets = filling.log_dets()
+            z = np.subtract(values, self.means[chosen[part], None], order="C")
+            filling.fill(z)
+            yield from zip(z, cycle(log_dets), strict=False)
+
+    def _class_by_class(self, values: Floats, gaps: Gaps, classes: Sequence[int] = ()) -> Measures:
         classes = classes or range(len(self.means))
         distances = np.empty((len(classes), len(values)))
         log_dets = np.empty_like(distances)
-        for i, (z, own_log_dets) in enumerate(self.deviations(values, classes)):
+        for i, (z, own_log_dets) in enumerate(self._deviations(values, gaps, classes)):
             distances[i] = squared_norms(self.factor.whiten(z, self.factor.slot(classes[i])))
             log_dets[i] = own_log_dets
-        return distances, log_dets
-
-    @cached_property
-    def _shared_slopes(self) -> LinearScores | None:
-        """For many classes that share a dense covariance, and lie near enough for sums not to cancel."""
-        shared_and_dense = self.factor.shared and isinstance(self.factor, DenseFactor)
-        if len(self.means) < _MANY_CLASSES or not shared_and_dense:
-            return None
-        linear = LinearScores(self.means, self.factor)
-        return None if linear.remote else linear
-
-    def _together(self, values: Floats, linear: LinearScores) -> tuple[Floats, Floats]:
-        """Fill each row once, about the centre.
-
-        A fill of its own would bring class k nearer by s' C s, where s holds its slopes on the missing
-        cells and C is their conditional covariance.
-        """
-        n_classes = len(self.means)
-        missing = np.isnan(values)
-        gaps = list(find_gaps(missing))
-        z = np.where(missing, 0, values - linear.centre)
-        log_dets, conditionals = self.factor.fill(z, gaps)
-        distances = squared_norms(self.factor.whiten(z)) - 2 * linear.slopes @ z.T + linear.lengths[:, None]
-        for (rows, columns), conditional in zip(gaps, conditionals, strict=True):
-            for part in slices(len(rows), max(1, _GATHERED_SLOPES // (n_classes * columns.shape[1]))):
-                slopes = linear.slopes.T[columns[part]]
-                nearer = (slopes * (conditional[part] @ slopes)).sum(axis=1)
-                distances[:, rows[part]] -= nearer.T[:, :, None]
-        distances[:, missing.all(axis=1)] = 0
-        return np.maximum(distances, 0), np.tile(log_dets, (n_classes, 1))
+        return Measures(distances, log_dets, (gaps.width - gaps.lacking).astype(float))

@@ -9,7 +9,7 @@ import numpy as np
 from gausskit.data.blockwise import STREAMED_BLOCKS, Block, map_blocks
 from gausskit.data.rows import Rows
 from gausskit.linalg import pruning
-from gausskit.linalg.blocks import squared_norms
+from gausskit.linalg.blocks import MANY_ROWS, squared_norms
 from gausskit.linalg.centring import middle
 from gausskit.linalg.linear import LinearScores
 from gausskit.linalg.triangular import TriangularDistances
@@ -20,6 +20,8 @@ from gausskit.types import Floats, Labels
 
 _FARTHEST = 1e100
 """A row so many standard deviations out that its distances overflow is scored from this far instead."""
+
+_PROBED_ROWS = 16
 
 
 class EllipticalDensities(ClassDensities):
@@ -45,6 +47,9 @@ class EllipticalDensities(ClassDensities):
         return self.evidence(self.ellipsoids.measure(block))
 
     def relative_log_prob(self, block: Block) -> Evidence:
+        values = block.values
+        if len(values) >= MANY_ROWS and self._is_mostly_incomplete(values) and not np.isinf(values).any():
+            return self.careful_log_prob(values)
         # Bad cells show up in the result, so clean rows pay for no search.
         log_likelihoods = self._of_complete_rows(block.values)
         # Their squares also show the scores so large that a temperature would make them overflow.
@@ -59,7 +64,15 @@ class EllipticalDensities(ClassDensities):
 
     def careful_log_prob(self, values: Floats) -> Evidence:
         """`relative_log_prob` for rows that have missing cells, or lie very far out."""
-        return self.evidence(self.ellipsoids.measure_carefully(self._within_reach(values)))
+        measures = self.ellipsoids.measure_carefully(values)
+        if measures.distances.max(initial=0) > _FARTHEST:  # squared, so that all beyond it are caught
+            measures = self.ellipsoids.measure_carefully(self._within_reach(values))
+        return self.evidence(measures)
+
+    def _is_mostly_incomplete(self, values: Floats) -> bool:
+        """If so, a first pass over every row would be wasted. A few rows tell, and either answer is safe."""
+        sums = np.add.reduce(values[:_PROBED_ROWS], axis=1).tolist()
+        return 2 * sum(map(math.isnan, sums)) > _PROBED_ROWS
 
     def evidence(self, measures: Measures) -> Evidence:
         return measures.nearer_by(self.mean_errors).evidence(self.tails, len(self.columns))
@@ -108,8 +121,12 @@ class LinearDensities(EllipticalDensities):
     def careful_log_prob(self, values: Floats) -> Evidence:
         evidence = super().careful_log_prob(values)
         # Far out, the square of x would swallow the differences between the distances.
-        if (complete := ~np.isnan(values).any(axis=1)).any():
-            evidence.log_likelihoods[:, complete] = self._scores(self._within_reach(values[complete]))
+        if len(complete := np.flatnonzero(evidence.seen == 1)):
+            rows = values[complete]
+            scores = self._scores(rows)
+            if not np.abs(scores).max() < _FARTHEST**0.5:
+                scores = self._scores(self._within_reach(rows))
+            evidence.log_likelihoods[:, complete] = scores
         return evidence
 
 

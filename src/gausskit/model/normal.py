@@ -9,7 +9,7 @@ import numpy as np
 from gausskit.data.blockwise import Block, BlockWork, map_blocks
 from gausskit.data.rows import Rows
 from gausskit.linalg.blocks import squared_norms
-from gausskit.linalg.gaps import find_gaps
+from gausskit.linalg.gaps import Gaps
 from gausskit.linalg.semidefinite import SemidefiniteCovariance
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.ellipsoids import Ellipsoids, Measures
@@ -124,8 +124,8 @@ class MultivariateNormal:
 
 def _patterns(values: Floats) -> Iterator[tuple[Indices, Indices]]:
     """The rows that share each pattern of missing cells, and the columns that they have."""
-    missing = np.isnan(values)
+    gaps = Gaps(np.isnan(values))
     columns = np.arange(values.shape[1])
-    yield np.flatnonzero(~missing.any(axis=1)), columns
-    for gaps in find_gaps(missing, common=1):
-        yield gaps.rows[0], np.delete(columns, gaps.columns[0])
+    yield np.flatnonzero(gaps.lacking == 0), columns
+    for rows, lacking in gaps.patterns():
+        yield rows, np.delete(columns, lacking)

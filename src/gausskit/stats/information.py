@@ -7,7 +7,8 @@ its count of rows by the greatest such factor is conservative in every direction
 import numpy as np
 
 from gausskit.data.batch import Batch
-from gausskit.linalg.filling import fill_gaps
+from gausskit.linalg.filling import filling_for
+from gausskit.linalg.gaps import Gaps
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.observed import Observed
 from gausskit.types import Floats
@@ -29,8 +30,7 @@ def worst_inflation(model: Discriminant, incomplete: Batch) -> float:
     for k, say in enumerate(_says(counts)):
         doubt = np.zeros_like(identity)
         if (own := codes == k).any():
-            gaps = missing[own]
-            doubt.flat = fill_gaps(factor, np.zeros(gaps.shape), gaps, incomplete.frequencies[own])
+            doubt[:] = filling_for(factor, Gaps(missing[own]), [k]).spread(incomplete.frequencies[own])
         lost_share = whitener.T @ doubt @ whitener / (counts[k] + _SPARE_ROWS)
         inflation += say * np.linalg.inv(identity - lost_share)
     return float(np.linalg.eigvalsh(inflation)[-1])

@@ -30,10 +30,6 @@ class _SquareScatter(MatrixScatter):
         return outer_products(rows)
 
     @classmethod
-    def flat_cells(cls, columns: Indices, size: int) -> Indices:
-        return columns[:, :, None] * size + columns[:, None, :]
-
-    @classmethod
     def prefers_rows(cls, n_rows: float, n_features: int) -> bool:
         return n_features > max(n_rows, _ALWAYS_SQUARE)
 
@@ -63,8 +59,9 @@ class _SquareScatter(MatrixScatter):
         return squared_norms(self.values.reshape(len(self.values), -1)) + self.diagonals.sum(axis=1) ** 2
 
     def plus_submatrices(self, added: Floats, free: Indices, dependent: Indices, slopes: Floats) -> Self:
-        among_free = added.reshape(-1, len(free), len(free))
-        free_rows = np.concatenate([among_free, among_free @ slopes], axis=2)
+        if len(free) == self.values.shape[1] and (np.diff(free) > 0).all():
+            return self._with(self.values + added)
+        free_rows = np.concatenate([added, added @ slopes], axis=2)
         columns = np.concatenate([free, dependent])
         values = self.values.copy()
         values[:, columns[:, None], columns] += np.concatenate([free_rows, slopes.T @ free_rows], axis=1)

@@ -30,10 +30,6 @@ class DiagonalScatter(MatrixScatter):
         return column_sums(np.square(rows, out=rows))
 
     @classmethod
-    def flat_cells(cls, columns: Indices, size: int) -> Indices:
-        return columns
-
-    @classmethod
     def prefers_rows(cls, n_rows: float, n_features: int) -> bool:
         return False
 

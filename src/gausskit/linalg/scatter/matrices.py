@@ -72,11 +72,6 @@ class MatrixScatter(Scatter):
 
     @classmethod
     @abstractmethod
-    def flat_cells(cls, columns: Indices, size: int) -> Indices:
-        """For each set of columns, where their submatrix lies in a flattened matrix of `size` columns."""
-
-    @classmethod
-    @abstractmethod
     def prefers_rows(cls, n_rows: float, n_features: int) -> bool:
         """Whether a `WideScatter` would hold so many rows better."""
 
@@ -220,7 +215,7 @@ class MatrixScatter(Scatter):
 
     @abstractmethod
     def plus_submatrices(self, added: Floats, free: Indices, dependent: Indices, slopes: Floats) -> Self:
-        """Add a flattened matrix to each slot's `free` columns, and what follows for the `dependent` ones.
+        """Add a matrix to each slot's `free` columns, and what follows for the `dependent` ones.
 
         Those are the free columns times `slopes`.
         """
