@@ -3,8 +3,11 @@
 import multiprocessing
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -39,6 +42,24 @@ def test_worker_processes_agree(method):
     expected = model.predict_proba(X)
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert np.array_equal(pool.apply_async(model.predict_proba, (X,)).get(60), expected)
+
+
+def test_each_helper_limits_a_blas_whose_limit_is_per_thread(monkeypatch):
+    limits = threading.local()
+
+    @contextmanager
+    def limit(**_):
+        limits.n_threads = 1
+        yield
+
+    def seen(_):
+        time.sleep(0.005)  # so that every thread gets some
+        return threading.get_ident(), getattr(limits, "n_threads", 3)
+
+    blas = SimpleNamespace(lib_controllers=[SimpleNamespace(num_threads=3)], limit=limit)
+    monkeypatch.setattr("gausskit.linalg.threads._blas", lambda: blas)
+    helpers, counts = map(set, zip(*parallel_map(seen, range(30)), strict=True))
+    assert len(helpers) == 3 and counts == {1}
 
 
 def test_helpers_share_the_callers_error_state():

@@ -14,6 +14,12 @@ from gausskit.types import Floats, Indices
 STREAMED_BLOCKS = 4
 """Rows that pass through the cache only once need no room there, so may come this many blocks at a time."""
 
+_BLOCKS_AT_A_TIME = 2
+"""Threads wait for each other between NumPy's calls, which costs more than leaving the inner cache does. Gaps
+take many more calls, so rows that start with some get this many times as long a block again."""
+
+_PROBED_ROWS = 16
+
 
 class Block(NamedTuple):
     """A run of rows, with only the columns in use."""
@@ -50,7 +56,9 @@ def map_blocks(
         result[..., span] = work(Block(values, rows, span, columns))
 
     if n_rows:
-        step = rows.block_rows(max(cells, n_columns // STREAMED_BLOCKS))
+        step = _BLOCKS_AT_A_TIME * rows.block_rows(max(cells, n_columns // STREAMED_BLOCKS))
+        if n_rows > step and np.isnan(rows.view(slice(_PROBED_ROWS))).any():
+            step *= _BLOCKS_AT_A_TIME
         with np.errstate(all="ignore"):
             parallel_map(run, slices(n_rows, step))
     return result

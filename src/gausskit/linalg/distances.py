@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gausskit.linalg.blocks import squared_norms
-from gausskit.linalg.centring import centred, middle
+from gausskit.linalg.centring import middle
 from gausskit.linalg.factor import DenseFactor, DiagonalFactor, Factor
 from gausskit.linalg.triangular import TriangularDistances
 from gausskit.types import Floats
@@ -38,17 +38,16 @@ class _Expanded:
         offsets = means - self.centre
         self.slopes = -2 * precisions * offsets
         self.lengths = (precisions * offsets**2).sum(axis=1, keepdims=True)
-        self.cancelled = _CANCELLED * self.lengths
+        self.cancelled = _CANCELLED * self.lengths[:, 0]
 
     def __call__(self, block: Floats) -> Floats:
-        z = centred(block, self.centre).T
+        z = (block - self.centre).T
         distances = self.slopes @ z
         z *= z
         distances += self.precisions @ z
         distances += self.lengths
-        doubtful = distances < self.cancelled
-        for k in doubtful.any(axis=1).nonzero()[0]:
-            rows = doubtful[k].nonzero()[0]
+        for k in (~(distances.min(axis=1, initial=np.inf) >= self.cancelled)).nonzero()[0]:
+            rows = (distances[k] < self.cancelled[k]).nonzero()[0]
             distances[k, rows] = (block[rows] - self.means[k]) ** 2 @ self.precisions[k]
         return distances
 
@@ -62,7 +61,7 @@ class _Whitened:
         self.euclidean = _Expanded(factor.whiten(means - self.centre), np.ones_like(means))
 
     def __call__(self, block: Floats) -> Floats:
-        return self.euclidean(self.factor.whiten(centred(block, self.centre)))
+        return self.euclidean(self.factor.whiten(block - self.centre))
 
 
 class ClassByClass:

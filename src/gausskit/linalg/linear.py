@@ -6,7 +6,7 @@ It checks nothing: a row with NaN or infinity comes out as non-finite, and the c
 import numpy as np
 
 from gausskit.linalg.blocks import MANY_ROWS
-from gausskit.linalg.centring import NARROW, centred, middle
+from gausskit.linalg.centring import middle
 from gausskit.linalg.factor import Factor
 from gausskit.types import Floats
 
@@ -22,6 +22,9 @@ _CLOSE_MARGIN = 50
 
 _SMALL_PRODUCT = 500_000
 """Multiplications in a product that some builds of BLAS do in place, without first copying the operands."""
+
+_LEAST_STACKED_WIDTH = 24
+"""Shorter rows cost too little to copy for that to matter."""
 
 _LEAST_STACKED_ROWS = 32
 _MOST_STACKED_ROWS = 512
@@ -43,39 +46,47 @@ class LinearScores:
         self.remote = bool(self.lengths.max() > _REMOTE)
         # Near the origin, centring would cost a pass over the rows and gain nothing.
         self.centring = bool((np.abs(self.slopes) @ np.abs(self.centre)).max() > _FAR_FROM_ORIGIN)
-        self.intercepts = -self.lengths / 2 - (0 if self.centring else self.slopes @ self.centre)
+        intercepts = -self.lengths / 2 - (0 if self.centring else self.slopes @ self.centre)
+        # Against the first class, which then needs no product. A remote one would swamp the others.
+        self.n_zero = 0 if self.remote else 1
+        self.contrasts = self.slopes[self.n_zero :] - self.n_zero * self.slopes[0]
+        self.intercepts = (intercepts[self.n_zero :] - self.n_zero * intercepts[0])[:, None]
 
     def __call__(self, block: Floats) -> Floats:
-        scores = self._product(centred(block, self.centre) if self.centring else block)
+        scores = np.empty((len(self.slopes), len(block)))
+        scores[: self.n_zero] = 0
+        self._product(block - self.centre if self.centring else block, scores[self.n_zero :])
         if self.remote:
             self._rescore_close_calls(block, scores)
         return scores
 
-    def _product(self, block: Floats) -> Floats:
-        """slopes @ block' + intercepts, as a stack of small products if the rows are long and many."""
+    def _product(self, block: Floats, out: Floats) -> None:
+        """contrasts @ block' + intercepts, as a stack of small products if the rows are long and many."""
         n_rows, n_features = block.shape
-        broad = n_features >= NARROW and n_rows >= MANY_ROWS and block.flags.c_contiguous
-        height = min(_SMALL_PRODUCT // self.slopes.size, _MOST_STACKED_ROWS) if broad else 0
+        broad = (
+            n_features >= _LEAST_STACKED_WIDTH
+            and n_rows >= MANY_ROWS
+            and len(out) > 1
+            and block.flags.c_contiguous
+        )
+        height = min(_SMALL_PRODUCT // self.contrasts.size, _MOST_STACKED_ROWS) if broad else 0
         height -= height % _VECTOR_CELLS
         if not _LEAST_STACKED_ROWS <= height <= n_rows:
-            scores = self.slopes @ block.T
-            scores += self.intercepts[:, None]
-            return scores
+            np.matmul(self.contrasts, block.T, out=out)
+            out += self.intercepts
+            return
         spare = n_rows % height
-        scores = np.empty((len(self.slopes), n_rows))
-        scores[:, :spare] = self._product(block[:spare])
-        self._stacked_product(block[spare:].reshape(-1, height, n_features), scores[:, spare:])
-        return scores
+        self._product(block[:spare], out[:, :spare])
+        self._stacked_product(block[spare:].reshape(-1, height, n_features), out[:, spare:])
 
     def _stacked_product(self, stack: Floats, out: Floats) -> None:
-        n_classes = len(self.slopes)
-        slopes = np.asfortranarray(self.slopes)
-        if n_classes <= _VECTOR_CELLS:
-            by_row = (stack @ slopes.T).reshape(-1, n_classes)
-            np.add(by_row.T, self.intercepts[:, None], out=out)
+        contrasts = np.asfortranarray(self.contrasts)
+        if len(out) <= _VECTOR_CELLS:
+            by_row = (stack @ contrasts.T).reshape(-1, len(out))
+            np.add(by_row.T, self.intercepts, out=out)
         else:
-            np.matmul(slopes, stack.mT, out=out.reshape(n_classes, len(stack), -1).swapaxes(0, 1))
-            out += self.intercepts[:, None]
+            np.matmul(contrasts, stack.mT, out=out.reshape(len(out), len(stack), -1).swapaxes(0, 1))
+            out += self.intercepts
 
     def _rescore_close_calls(self, block: Floats, scores: Floats) -> None:
         """Huge scores cannot resolve two remote classes that overlap, so measure from one of the two."""

@@ -3,14 +3,13 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
 from typing import Any
 
-# BLAS's thread count is global, and two overlapping limits would leave it stuck at one. So only
-# the holder of this lock sets it; any other caller works on its own thread.
+# BLAS's thread count is global in most builds, and two overlapping limits would leave it stuck at one. So
+# only the holder of this lock, and its helpers, set it; any other caller works on its own thread.
 _limiting = threading.Lock()
 
 
@@ -68,12 +67,20 @@ def _share_out[Item, Result](
         except BaseException as failure:
             failures[position] = failure
 
-    # The pool lasts for one call, since a standing one would hang in a forked child.
-    with ThreadPoolExecutor(n_threads) as pool:
-        with suppress(RuntimeError):  # no pool takes work once the main thread has ended
-            for _ in range(n_threads - 1):
-                pool.submit(copy_context().run, drain)  # the context holds NumPy's error state
-        drain()
+    def help_out() -> None:
+        with _blas().limit(limits=1):  # OpenMP builds of BLAS have a limit for each thread
+            drain()
+
+    # Helpers last for one call, since standing ones would hang in a forked child.
+    helpers = []
+    with suppress(RuntimeError):  # no thread starts once Python is shutting down
+        for _ in range(n_threads - 1):
+            helper = threading.Thread(target=copy_context().run, args=(help_out,))  # for NumPy's error state
+            helper.start()
+            helpers.append(helper)
+    drain()
+    for helper in helpers:
+        helper.join()
     if failures:
         raise failures[min(failures)]
     return [results[position] for position in range(len(items))]
@@ -81,6 +88,8 @@ def _share_out[Item, Result](
 
 def read_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The same items, with the next one being made on another thread while this one is used."""
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(lambda: next(items, None))
         while (item := coming.result()) is not None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gausskit.linalg.blocks import slices, squared_norms
-from gausskit.linalg.centring import NARROW, middle
+from gausskit.linalg.centring import middle
 from gausskit.types import Floats
 
 _PANEL_HEIGHT = 32
@@ -15,6 +15,9 @@ _PANEL_HEIGHT = 32
 
 _FEW_ROWS = 8
 """So few rows are measured directly, which spares making the panels."""
+
+_NARROW = 12
+"""Rows with fewer cells are too short to vectorise, so blocks of them are laid out by column."""
 
 _PRODUCT_BYTES = 2**21
 """Classes are taken as many at a time as keep their products in cache until they are squared."""
@@ -59,7 +62,7 @@ def workspace(block: Floats, panel: Floats) -> tuple[Any, Any]:
     classes_at_once = min(n_classes, max(1, _PRODUCT_BYTES // (cells_per_class * panel.itemsize)))
     z_cells = (1 + n_features) * n_rows
     memory = np.empty(z_cells + classes_at_once * cells_per_class, panel.dtype)
-    by_column = n_features < NARROW or block.strides[0] < block.strides[1]
+    by_column = n_features < _NARROW or block.strides[0] < block.strides[1]
     order: Literal["C", "F"] = "C" if by_column else "F"
     z = memory[:z_cells].reshape(1 + n_features, n_rows, order=order)
     z[0] = 1
@@ -70,11 +73,14 @@ def sum_of_squares(panels: Sequence[Floats], z: Floats, room: Floats) -> Floats:
     """For each class, the squared length of its panels times the columns of z. `room` is overwritten."""
     n_classes, height, _ = panels[0].shape
     n_rows = z.shape[1]
-    sums = np.zeros((n_classes, n_rows), z.dtype)
+    sums = np.empty((n_classes, n_rows), z.dtype)
     for classes in slices(n_classes, len(room) // (height * n_rows)):
         for panel in panels:
             count, tall, width = panel[classes].shape
             white = room[: count * tall * n_rows].reshape(count, tall, n_rows)
             np.matmul(panel[classes].reshape(-1, width), z[:width], out=white.reshape(-1, n_rows))
-            sums[classes] += np.einsum("kir,kir->kr", white, white)
+            if panel is panels[0]:
+                np.einsum("kir,kir->kr", white, white, out=sums[classes])
+            else:
+                sums[classes] += np.einsum("kir,kir->kr", white, white)
     return sums

@@ -7,7 +7,6 @@ import numpy as np
 
 from gausskit.data.blockwise import Block
 from gausskit.data.rows import Rows
-from gausskit.linalg.centring import centred
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.discriminant import Discriminant
 from gausskit.model.imputation import expected_rows
@@ -124,7 +123,7 @@ class CanonicalAxes:
         axes = self.axes[:, :count]
 
         def project(block: Block) -> Floats:
-            variates = axes.T @ centred(block.values, self.centre).T
+            variates = axes.T @ (block.values - self.centre).T
             if len(odd := np.flatnonzero(~np.isfinite(variates[0]))):
                 variates[:, odd] = axes.T @ (expected_rows(self.pooled, block, odd) - self.centre).T
             return variates

@@ -42,7 +42,12 @@ class BayesClassifier:
 
     def posteriors(self, rows: Rows) -> Floats:
         """p(k | x), as (N, K)."""
-        return self.per_class(rows, lambda block: softmax(self.scores(block)))
+        result = np.empty((len(self.classes), rows.shape[0]))
+
+        def in_place(block: Block) -> Floats:
+            return softmax(self.scores(block), out=result[:, block.span])
+
+        return self._each_block(rows, self.densities.relative_cells_per_row, in_place, result).T
 
     def log_posteriors(self, rows: Rows) -> Floats:
         """log p(k | x), as (N, K), which stays exact where p itself underflows."""

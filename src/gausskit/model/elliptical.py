@@ -114,8 +114,8 @@ class LinearDensities(EllipticalDensities):
 
     @cached_property
     def _witnesses(self) -> slice:
-        # One class will do if it has a slope in every column, as a class at the centre has not.
-        sloped = np.flatnonzero(self._scores.slopes.all(axis=1))
+        # One class will do if it has a slope in every column.
+        sloped = np.flatnonzero(self._scores.contrasts.all(axis=1)) + self._scores.n_zero
         return slice(sloped[0], sloped[0] + 1) if len(sloped) and not self._scores.remote else slice(None)
 
     def careful_log_prob(self, values: Floats) -> Evidence:
