@@ -124,3 +124,13 @@ def test_moments_add_up_by_label_and_by_name():
 def test_moments_refuse_missing_cells():
     with pytest.raises(ValueError, match="Row 1 has no value in column 0"):
         gk.Moments.of([[1, 2], [np.nan, 3]])
+
+
+@pytest.mark.parametrize(("origin", "units"), [(0, 1), (1e8, 1), (3, [1e-12, 1, 1e12])])
+def test_a_small_array_gives_what_any_other_input_does(origin, units):
+    rows = (np.random.default_rng(0).normal(size=(300, 3)).cumsum(axis=1) + origin) * units
+    quick, usual = gk.Gaussian.fit(rows, unbiased=True), gk.Gaussian.fit(rows.tolist(), unbiased=True)
+    assert quick.mean == pytest.approx(usual.mean, rel=1e-14) and quick.cov == pytest.approx(
+        usual.cov, rel=1e-12
+    )
+    close(quick.logpdf(rows), quick.logpdf(rows.tolist()), 1e-12)

@@ -10,10 +10,11 @@ from gausskit.data.categories import plain_names, whole_categories
 from gausskit.data.names import chosen_columns, named_columns
 from gausskit.data.schema import Schema
 from gausskit.data.source import Source
+from gausskit.fitting.few_cells import moments_of_few_cells
 from gausskit.fitting.robust import Robust
 from gausskit.fitting.tally import estimate_moments
 from gausskit.io.gaussian_parameters import checked_parameters
-from gausskit.io.points import as_table, points_source
+from gausskit.io.points import as_table, is_small_array, points_source
 from gausskit.io.scoring import map_rows
 from gausskit.linalg.draws import draw_rows
 from gausskit.messages import name_columns, warn, word_list
@@ -78,6 +79,8 @@ class Gaussian:
         `robust` first sets aside the rows that do not belong with the rest, up to half of them, by the
         reweighted minimum covariance determinant. `outliers` lists them.
         """
+        if is_small_array(X) and sample_weight is None and not robust and (few := moments_of_few_cells(X)):
+            return from_moments(few, unbiased)
         source = points_source(X, None, sample_weight)
         if not robust:
             return from_moments(settled_moments(source), unbiased)
@@ -129,6 +132,8 @@ class Gaussian:
 
     def logpdf(self, X: Any) -> Any:
         """log p(x) at each point."""
+        if is_small_array(X) and (quick := self._normal.log_densities_of_few(X)) is not None:
+            return quick
         return self._at_points(X, self._normal.log_densities)
 
     def pdf(self, X: Any) -> Any:

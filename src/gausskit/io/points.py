@@ -10,6 +10,14 @@ from gausskit.io.libraries import is_in_memory, is_instance
 from gausskit.io.sources import as_source
 from gausskit.io.tensors import as_array
 
+_FEW_CELLS = 2**14
+"""Up to here, the way in that every kind of input shares takes about as long as the work itself."""
+
+
+def is_small_array(X: Any) -> bool:
+    """Whether X is a few rows of float64, which need no reading."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.size <= _FEW_CELLS and X.dtype == np.float64
+
 
 def as_table(X: Any, n_features: int = 1) -> tuple[Any, bool]:
     """X with two dimensions, and whether it was one point. A flat X is many points only if d is 1."""

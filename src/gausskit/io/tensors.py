@@ -9,6 +9,8 @@ from gausskit.io.libraries import is_dask, is_instance
 
 def as_array(value: Any) -> Any:
     """A tensor as an array, on the same memory if NumPy has its type. Anything else is left as it is."""
+    if value is None or (type(value) is np.ndarray and value.dtype.kind != "V"):
+        return value
     if is_instance(value, "torch", "Tensor"):
         return _from_torch(value)
     dtype = getattr(value, "dtype", None)

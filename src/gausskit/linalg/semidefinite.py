@@ -18,7 +18,13 @@ _REACH_PER_DEVIATION = 0.25
 """A point's slack grows by this share for each standard deviation out, as errors in the axes tell more."""
 
 
-@dataclass(frozen=True)
+def slack_for(mean: Floats, variances: Floats, noise: Floats, n_rows: float) -> Floats:
+    """For rounding, and for one of the `n_rows` to hold all of a variance too small to see."""
+    rounding = _STRAY_DEVIATIONS * (np.sqrt(noise) + np.spacing(np.abs(mean)))
+    return rounding + np.sqrt((_STRAY_DEVIATIONS**2 + n_rows) * RESOLUTION * variances)
+
+
+@dataclass(eq=False)
 class SemidefiniteCovariance:
     """A covariance S, held as the scatter of one class, and so as rows if a matrix would be too large.
 
@@ -31,16 +37,10 @@ class SemidefiniteCovariance:
     slack: Floats
 
     @classmethod
-    def fitted(cls, mean: Floats, scatter: Scatter, noise: Floats, n_rows: float) -> SemidefiniteCovariance:
-        """With slack for rounding, and for one of the `n_rows` to hold all of a variance too small to see."""
-        rounding = _STRAY_DEVIATIONS * (np.sqrt(noise) + np.spacing(np.abs(mean)))
-        unseen = np.sqrt((_STRAY_DEVIATIONS**2 + n_rows) * RESOLUTION * scatter.diagonals[0])
-        return cls(scatter, noise, rounding + unseen)
-
-    @classmethod
     def given(cls, mean: Floats, matrix: Floats) -> SemidefiniteCovariance:
         """A matrix that is taken to be exact."""
-        return cls.fitted(mean, PooledScatter(1, matrix[None]), np.zeros(len(matrix)), n_rows=0)
+        noise = np.zeros(len(matrix))
+        return cls(PooledScatter(1, matrix[None]), noise, slack_for(mean, matrix.diagonal(), noise, n_rows=0))
 
     @property
     def matrix(self) -> Floats:

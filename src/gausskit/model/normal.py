@@ -1,5 +1,6 @@
 """One Gaussian's density on rows, which may have missing cells or lie off a singular one's subspace."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +9,9 @@ import numpy as np
 
 from gausskit.data.blockwise import Block, BlockWork, map_blocks
 from gausskit.data.rows import Rows
-from gausskit.linalg.blocks import squared_norms
+from gausskit.linalg.blocks import column_sums, squared_norms
 from gausskit.linalg.gaps import Gaps
-from gausskit.linalg.semidefinite import SemidefiniteCovariance
+from gausskit.linalg.semidefinite import SemidefiniteCovariance, slack_for
 from gausskit.model.class_moments import ClassMoments
 from gausskit.model.ellipsoids import Ellipsoids, Measures
 from gausskit.types import Floats, Indices
@@ -36,16 +37,32 @@ class MultivariateNormal:
             raise ValueError(
                 "An unbiased covariance needs more than one row, or weights that sum to more than 1."
             )
-        mean = moments.means[0]
-        scatter = moments.scatter.divided_by(divisor)
-        noise = moments.storage_noise(scatter.diagonals[0])
-        return cls(mean, SemidefiniteCovariance.fitted(mean, scatter, noise, moments.sizes[0]))
+        return cls(moments.means[0], _FittedCovariance(moments, divisor))
 
     def marginal(self, columns: Indices) -> MultivariateNormal:
         return MultivariateNormal(self.mean[columns], self.covariance.select(columns))
 
     def log_densities(self, rows: Rows, tails: float | None = None) -> Floats:
         return self._each_block(rows, lambda block: self._measure(block).log_densities(tails)[0])
+
+    def log_densities_of_few(self, values: Floats) -> Floats | None:
+        """The same in one block. None unless the rank is full and every cell is finite."""
+        if values.shape[1] != len(self.mean) or self._halved is None:
+            return None
+        whitener, peak = self._halved
+        with np.errstate(all="ignore"):
+            white = np.dot(whitener, (values - self.mean).T)
+            white *= white
+            halves = column_sums(white)
+            return peak - halves if math.isfinite(np.dot(halves, halves)) else None
+
+    @cached_property
+    def _halved(self) -> tuple[Floats, float] | None:
+        """A whitener that gives half the squared distance, and the log-density at the mean."""
+        if (ellipsoid := self._ellipsoid) is None or len(ellipsoid.columns) < len(self.mean):
+            return None
+        peak = ellipsoid.of_complete_rows(np.zeros((1, 1))).log_densities(None).item()
+        return ellipsoid.factor.whiten(np.eye(len(self.mean))).T * math.sqrt(0.5), peak
 
     def distances(self, rows: Rows) -> Floats:
         return self._each_block(rows, lambda block: np.sqrt(self._measure(block).distances[0]))
@@ -120,6 +137,22 @@ class MultivariateNormal:
                 slopes, _ = self.covariance.conditional(known, np.arange(len(self.mean)))
                 offsets[rows] = white @ slopes
         return np.where(np.isnan(values), self.mean + offsets, values).T
+
+
+class _FittedCovariance(SemidefiniteCovariance):
+    """Its tolerances wait until they are needed, as for a small fit they cost more than the matrix does."""
+
+    def __init__(self, moments: ClassMoments, divisor: float) -> None:
+        self.scatter = moments.scatter.divided_by(divisor)
+        self.moments = moments
+
+    @cached_property
+    def noise(self) -> Floats:  # type: ignore[override]
+        return self.moments.storage_noise(self.variances)
+
+    @cached_property
+    def slack(self) -> Floats:  # type: ignore[override]
+        return slack_for(self.moments.means[0], self.variances, self.noise, self.moments.sizes[0])
 
 
 def _patterns(values: Floats) -> Iterator[tuple[Indices, Indices]]:

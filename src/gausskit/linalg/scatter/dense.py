@@ -44,7 +44,7 @@ class _SquareScatter(MatrixScatter):
     def diagonals(self) -> Floats:
         return self.values.diagonal(axis1=1, axis2=2)
 
-    @cached_property
+    @property
     def pooled_matrix(self) -> Floats:
         return self.total
 
