@@ -259,7 +259,7 @@ def _output(sub: argparse.ArgumentParser, name: str, meaning: str, **settings: A
 
 
 def _model_kind(text: str) -> Any:
-    from gausskit.validation.catalogue import kind_named  # --help need not wait for NumPy
+    from gausskit.validation.catalogue import kind_named  # --help need not wait for the engine
 
     try:
         return kind_named(text)

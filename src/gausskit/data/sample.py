@@ -155,6 +155,8 @@ def _choose(codes: Indices, positions: Indices, capacity: int) -> Indices:
     # Keys are spread evenly, so nearly all rows can be ruled out without sorting them.
     ceilings = float(_KEY_RANGE) * (2 * quota + _SPARE_CANDIDATES) / np.maximum(sizes, 1)
     candidates = np.flatnonzero(keys < ceilings[codes])
-    order = candidates[np.lexsort((keys[candidates], codes[candidates]))]
-    ranks = np.arange(len(order)) - codes[order].searchsorted(codes[order])
+    order = candidates[keys[candidates].argsort()]
+    order = order[codes[order].argsort(kind="stable")]  # several times as quick as one sort by both
+    ordered = codes[order]
+    ranks = np.arange(len(order)) - ordered.searchsorted(np.arange(len(sizes), dtype=codes.dtype))[ordered]
     return np.sort(order[ranks < quota])

@@ -1,5 +1,6 @@
 """A model's parameters over all its features, including those that were set aside."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,28 @@ def widen(model: Discriminant, offsets: Floats) -> Floats:
 
     Constant columns get zero, and redundant ones and reference levels the value that the others determine.
     """
-    result = pad(model, offsets)
-    if redundant := list(model.screening.redundant):
-        kept = model.screening.kept
-        free = ~np.isin(kept, model.screening.separating)
-        result[..., redundant] = offsets[..., free] @ model.moments.scatter.regression(kept[free], redundant)
-    if references := model.screening.references:
-        groups = indicator_groups(model.moments.names)
-        for j in references:
+    return widening(model)(offsets)
+
+
+def widening(model: Discriminant) -> Callable[[Floats], Floats]:
+    """`widen`, for many blocks of offsets."""
+    kept = model.screening.kept
+    if len(kept) == model.moments.n_features:
+        return lambda offsets: offsets
+    redundant = list(model.screening.redundant)
+    free = ~np.isin(kept, model.screening.separating)
+    slopes = model.moments.scatter.regression(kept[free], redundant) if redundant else None
+    groups = indicator_groups(model.moments.names)
+
+    def widened(offsets: Floats) -> Floats:
+        result = pad(model, offsets)
+        if slopes is not None:
+            result[..., redundant] = offsets[..., free] @ slopes
+        for j in model.screening.references:
             result[..., j] = -result[..., groups[column_of(model.moments.columns[j])]].sum(axis=-1)
-    return result
+        return result
+
+    return widened
 
 
 def pad(model: Discriminant, coefficients: Floats) -> Floats:
@@ -46,7 +59,7 @@ def covariances(model: Discriminant, columns: Indices | None = None) -> Floats:
 
     if columns is not None and np.isin(columns, kept).all():
         return over(kept.searchsorted(columns))
-    whole = widen(model, widen(model, over(np.arange(len(kept)))).mT)
+    whole = np.ascontiguousarray(widen(model, widen(model, over(np.arange(len(kept)))).mT))
     weak = list(model.screening.weak)
     whole[:, weak, weak] = weak_variances(model)
     return whole if columns is None else whole[:, columns[:, None], columns]

@@ -6,7 +6,7 @@ from gausskit.data.categories import indicator_groups
 from gausskit.linalg.draws import draw_rows
 from gausskit.linalg.factor import solve_semidefinite
 from gausskit.model.discriminant import Discriminant
-from gausskit.model.parameters import covariances, weak_variances, widen
+from gausskit.model.parameters import covariances, weak_variances, widening
 from gausskit.types import Floats, Indices
 
 
@@ -15,26 +15,29 @@ def simulate(model: Discriminant, count: int, rng: np.random.Generator) -> tuple
     factor = model.covariances.factor
     codes = rng.choice(len(model.classes), count, p=model.rule.priors)
     slots = np.zeros_like(codes) if factor.shared else codes
+    groups = list(indicator_groups(model.moments.names).values())
+    widen = widening(model)
+    tails = model.recipe.tails
+    scales = None if tails is None else np.sqrt(tails / rng.chisquare(tails, (count, 1)))
 
     def shaping(u: Floats, span: slice) -> Floats:
-        for slot in np.unique(slots[span]).tolist():
-            own = slots[span] == slot
+        for slot in np.flatnonzero(np.bincount(slots[span])).tolist():
+            own = slice(None) if factor.shared else np.flatnonzero(slots[span] == slot)
             u[own] = factor.unwhiten(u[own], slot)
-        return u
+        if scales is not None:
+            u *= scales[span]
+        offsets = widen(u)
+        return offsets if groups else offsets + model.moments.means.take(codes[span], axis=0)
 
-    size = len(model.screening.kept)
-    offsets = draw_rows(rng, (count, size), size, shaping)
-    if (tails := model.recipe.tails) is not None:
-        offsets /= np.sqrt(rng.chisquare(tails, (count, 1)) / tails)
-    means = model.moments.means[codes]
-    offsets = widen(model, offsets)
+    rows = draw_rows(rng, (count, model.moments.n_features), len(model.screening.kept), shaping)
     if weak := list(model.screening.weak):
-        offsets[:, weak] = rng.normal(size=(count, len(weak))) * np.sqrt(weak_variances(model))
-    if not (groups := list(indicator_groups(model.moments.names).values())):
-        return means + offsets, codes
+        rows[:, weak] += rng.normal(size=(count, len(weak))) * np.sqrt(weak_variances(model))
+    if not groups:
+        return rows, codes
+    means = model.moments.means[codes]
     for slot, covariance in enumerate(covariances(model)):
         own = slots == slot
-        means[own] = _with_levels(means[own], offsets[own], covariance, groups, rng)
+        means[own] = _with_levels(means[own], rows[own], covariance, groups, rng)
     return means, codes
 
 

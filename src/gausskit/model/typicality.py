@@ -99,22 +99,25 @@ class Typicality:
         def work(block: Block) -> Floats:
             measures = self.model.ellipsoids.measure(block)
             if self.calibration is None:
-                p = self.tail_areas(measures).max(axis=0)
+                p = self.greatest_tail_area(measures)
             else:
                 p = self.calibration.p_values(self.strangeness(measures, self.calibration.rival_level))
             return np.where(measures.dimensions, p, np.nan)
 
         return self.model.each_block(rows, work)
 
-    def tail_areas(self, measures: Measures) -> Floats:
-        """The chance, under F, that a new row of each class lies at least this far out."""
+    def greatest_tail_area(self, measures: Measures) -> Floats:
+        """The chance, under F, that a new row lies at least this far out, in the class that suits it best."""
         from scipy.special import fdtrc
 
         size = np.maximum(measures.dimensions, 1)
         denominator = np.maximum(self.degrees - self.exact * (size - 1), 1)
         if (tails := self.model.recipe.tails) is not None:
             denominator = 1 / (1 / denominator + 1 / tails)
-        return fdtrc(self.evenness * size, denominator, self._relative(measures))
+        relative = self._relative(measures)
+        if len(self.degrees) == len(self.evenness) == 1:  # one F serves every class, and its tail is dear
+            relative = relative.min(axis=0, keepdims=True)
+        return fdtrc(self.evenness * size, denominator, relative).max(axis=0)
 
     def strangeness(self, measures: Measures, rival_level: float | None = None) -> Floats:
         """The distance to the nearest class, as a normal score that suits any gaps.

@@ -56,7 +56,7 @@ def oddest_columns(values: Floats, codes: Indices, rows: Indices) -> Indices:
 def _p_values(left_out: LeftOut, features: FeatureMap, rows: Batch, panel: Panel) -> Floats:
     typicality = Typicality.of(left_out.model)
     measures = left_out.as_new
-    p_values = typicality.tail_areas(measures).max(axis=0)
+    p_values = typicality.greatest_tail_area(measures)
     if panel.basis.unit != "row":  # F takes every row for a case, so expects a new one to lie far too near
         p_values = np.maximum(p_values, _beside_the_others(typicality.strangeness(measures)))
     p_values = np.fmin(p_values, _with_wild_cells(left_out.model, features, rows))
@@ -85,7 +85,7 @@ def _under_a_robust_fit(recipe: Recipe, rows: Batch) -> Floats:
         measures = model.ellipsoids.measure_once(rows.rows.view()[:, model.screening.kept])
         # A skewed class has many rows far from its core, so a row must also stand out among the distances.
         among_rows = _beside_the_others(typicality.strangeness(measures))
-        return np.maximum(typicality.tail_areas(measures).max(axis=0), among_rows)
+        return np.maximum(typicality.greatest_tail_area(measures), among_rows)
 
 
 def _beside_the_others(scores: Floats) -> Floats:
