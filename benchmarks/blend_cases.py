@@ -1,17 +1,12 @@
 """AutoGDA and MDA beside a default random forest, whose cross-validation also gives a model its error."""
 
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from command_cases import GAUSSKIT
-from harness import Case, classes
+from harness import Case, Folder, classes, scratch
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
@@ -79,8 +74,8 @@ def blends() -> Iterator[Case]:
             )
     for n_rows in SIZES[0], SIZES[-1]:
         yield _mixture(*lumpy(n_rows))
-        with tempfile.TemporaryDirectory() as folder:
-            yield _command(Path(folder), *lumpy(n_rows))
+        with scratch() as folder:
+            yield _command(folder, *lumpy(n_rows))
 
 
 def _beside_a_forest(name: str, X: Any, y: Any, queries: Any, truth: Any) -> Iterator[Case]:
@@ -116,12 +111,11 @@ def _mixture(X: Any, y: Any) -> Case:
     return Case(name, partial(gk.MDA(3).fit, X, y), {"GaussianMixture": one_for_each_class}, as_accurate)
 
 
-def _command(folder: Path, X: Any, y: Any) -> Case:
+def _command(folder: Folder, X: Any, y: Any) -> Case:
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(folder / "data.csv", index=False)
-    run = partial(subprocess.check_output, cwd=folder, stderr=subprocess.DEVNULL)
     return Case(
         f"gausskit fit, {len(y):,} rows of lumpy classes",
-        partial(run, [GAUSSKIT, "fit", "data.csv", "--target", "y", "-o", "m.gk"]),
-        {"forest script": partial(run, [sys.executable, "-c", SCRIPT])},
+        folder.command("fit data.csv --target y -o m.gk"),
+        {"forest script": folder.script(SCRIPT)},
         lambda _, theirs: gk.load(folder / "m.gk").estimated_error_ < float(theirs) + SLACK,
     )

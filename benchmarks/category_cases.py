@@ -1,19 +1,14 @@
 """Tables with categories, beside scikit-learn's OneHotEncoder and classifiers."""
 
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
-from command_cases import GAUSSKIT
-from harness import Case, classes
-from library_cases import PEERS, near
+from harness import Case, classes, near, scratch
+from library_cases import PEERS
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -89,15 +84,14 @@ def categories() -> Iterator[Case]:
     yield _fitting("LDA", pl.from_pandas(table), y, f"{label}, polars text", 5)
     yield _fitting("QDA", table, y, label)
     yield _scoring(table, y, table, label)
-    with tempfile.TemporaryDirectory() as folder:
-        pl.from_pandas(table.round(6).assign(y=y)).write_csv(Path(folder, "data.csv"))
-        run = partial(subprocess.check_output, cwd=folder, stderr=subprocess.DEVNULL)
-        ours = partial(run, [GAUSSKIT, *["fit", "data.csv", "--target", "y", "--model", "lda", "-o", "m.gk"]])
-        peers = {"script": partial(run, [sys.executable, "-c", FIT])}
+    with scratch() as folder:
+        pl.from_pandas(table.round(6).assign(y=y)).write_csv(folder / "data.csv")
+        ours = folder.command("fit data.csv --target y --model lda -o m.gk")
+        peers = {"script": folder.script(FIT)}
 
         def agree(*_: bytes) -> bool:
-            theirs = pd.read_pickle(Path(folder, "m.pkl")).predict_proba(table[:200])
-            return near(gk.load(Path(folder, "m.gk")).predict_proba(table[:200]), theirs)
+            theirs = pd.read_pickle(folder / "m.pkl").predict_proba(table[:200])
+            return near(gk.load(folder / "m.gk").predict_proba(table[:200]), theirs)
 
         yield Case(f"gausskit fit, {label}, CSV", ours, peers, agree)
     yield _fitting("LDA", *mixed(100_000, 5, 1, 800), "100,000 x 5 numbers and a category of 800")

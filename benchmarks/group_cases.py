@@ -1,18 +1,13 @@
 """Holding out whole groups, beside scikit-learn's cross-validation by group."""
 
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-from command_cases import GAUSSKIT
-from harness import Case, classes
-from library_cases import PEERS, near
+from harness import Case, Folder, classes, near, scratch
+from library_cases import PEERS
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, cross_val_predict
 
 import gausskit as gk
@@ -53,8 +48,8 @@ def groups() -> Iterator[Case]:
     for n_rows, n_features, n_groups in (1000, 30, 40), (200_000, 50, 1000):
         yield _tuning(*grouped(n_rows, n_features, 3, n_groups))
     for n_rows in 1000, 1_000_000:
-        with tempfile.TemporaryDirectory() as folder:
-            yield _command(Path(folder), *grouped(n_rows, 20, 3, n_rows // 20))
+        with scratch() as folder:
+            yield _command(folder, *grouped(n_rows, 20, 3, n_rows // 20))
 
 
 def _tuning(X: Any, y: Any, who: Any) -> Case:
@@ -67,14 +62,13 @@ def _tuning(X: Any, y: Any, who: Any) -> Case:
     )
 
 
-def _command(folder: Path, X: Any, y: Any, who: Any) -> Case:
+def _command(folder: Folder, X: Any, y: Any, who: Any) -> Case:
     table = pl.DataFrame(X.round(6)).with_columns(y=y, who="S" + pl.Series(who).cast(pl.String))
     table.write_csv(folder / "data.csv")
-    run = partial(subprocess.check_output, cwd=folder, stderr=subprocess.DEVNULL)
     line = "fit data.csv --target y --group who --model lda -o m.gk"
     return Case(
         f"gausskit fit --group, {len(y):,} x 20 CSV",
-        partial(run, [GAUSSKIT, *line.split()]),
-        {"script": partial(run, [sys.executable, "-c", SCRIPT])},
+        folder.command(line),
+        {"script": folder.script(SCRIPT)},
         lambda _, theirs: abs(gk.load(folder / "m.gk").estimated_error_ - float(theirs)) < 0.03,
     )

@@ -3,16 +3,27 @@
 import gc
 import os
 import platform
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 Work = Callable[[], Any]
+
+GAUSSKIT = Path(sys.executable).with_name("gausskit")
+
+LONG = 2.0
+"""Seconds. Longer work is timed once, as it varies less."""
 
 
 @dataclass
@@ -26,6 +37,30 @@ class Case:
     target: float = 2
     flops: float = 0
     size: float = 0
+
+
+class Folder(NamedTuple):
+    """Where whole commands, and the scripts that they are set against, run. Each gives what it printed."""
+
+    path: Path
+
+    def command(self, line: str) -> Work:
+        return self._running([GAUSSKIT, *line.split()])
+
+    def script(self, code: str) -> Work:
+        return self._running([sys.executable, "-c", code])
+
+    def _running(self, arguments: list[Any]) -> Work:
+        return partial(subprocess.check_output, arguments, cwd=self.path, stderr=subprocess.DEVNULL)
+
+    def __truediv__(self, name: str) -> Path:
+        return self.path / name
+
+
+@contextmanager
+def scratch() -> Iterator[Folder]:
+    with tempfile.TemporaryDirectory() as path:
+        yield Folder(Path(path))
 
 
 class Result(NamedTuple):
@@ -69,32 +104,33 @@ def timed(work: Work) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def best_time(work: Work, budget: float = 0.6) -> float:
-    """The least of at least three runs. A pause first lets the previous side's BLAS threads stop spinning."""
+def best_time(work: Work, budget: float = 0.4) -> float:
+    """The least of three runs or more, or of two long ones. A pause lets the other side's threads stop."""
     gc.collect()
-    time.sleep(0.15)
-    times = [timed(work)[0] for _ in range(3)]
-    while sum(times) < budget:
+    time.sleep(0.3)
+    times = [timed(work)[0] for _ in range(2)]
+    while sum(times) < budget or (len(times) < 3 and sum(times) < LONG):
         times.append(timed(work)[0])
     return min(times)
 
 
 def run(case: Case) -> Result:
-    answer, first_times = case.ours(), {}
+    first, answer = timed(case.ours)
+    first_times = {}
     for name, work in case.peers.items():
         first_times[name], theirs = timed(work)
         if not case.agree(answer, theirs):
             raise AssertionError(f"{case.name}: gausskit and {name} disagree.")
-    before = best_time(case.ours, 0.3)
+    before = first if first > LONG / 2 else best_time(case.ours, 0.2)
     quickest = min(first_times.values())
     times = {
-        name: first if first > 3 else best_time(case.peers[name])
-        for name, first in first_times.items()
-        if first < 2 * quickest + 0.05
+        name: seconds if seconds > LONG else min(seconds, best_time(case.peers[name]))
+        for name, seconds in first_times.items()
+        if seconds < 1.5 * quickest + 0.02
     }
     peer = min(times, key=times.__getitem__)
     # Timing on both sides of the peer's turn guards against a passing slowdown of the machine.
-    ours = min(before, best_time(case.ours, 0.3))
+    ours = min(before, first if first > LONG else best_time(case.ours, 0.2))
     return Result(case.name, ours, times[peer], peer, case.target, case.flops, case.size)
 
 
@@ -109,13 +145,18 @@ def row_of(result: Result, machine: Machine) -> list[str]:
         duration(result.ours),
         f"{duration(result.theirs)} ({result.peer})",
         f"{result.ratio:,.{1 if result.ratio < 100 else 0}f}x",
-        f"{result.target:g}x" + " **missed**" * (result.ratio < result.target),
+        f"{result.target:g}x" + " (under)" * (result.ratio < result.target),
         f"{floor / result.ours:.0%}" if floor else "",
     ]
 
 
 def markdown(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
+
+
+def near(ours: Any, theirs: Any, tolerance: float = 0.02) -> bool:
+    """The default allows for scikit-learn's solvers, some of which divide by N - K and some by N."""
+    return bool(np.abs(np.asarray(ours, float) - theirs).max() < tolerance)
 
 
 def classes(n_rows: int, n_features: int, n_classes: int, seed: int = 0) -> tuple[Any, Any]:

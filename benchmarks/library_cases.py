@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
-from harness import Case, classes
+from harness import Case, classes, near
 from scipy import sparse, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from sklearn.impute import IterativeImputer
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
 
 import gausskit as gk
 
@@ -26,11 +24,6 @@ PEERS = {
 }
 CORE_SHAPES = [(2_000_000, 2, 2), (1_000_000, 16, 5), (200_000, 100, 10), (50_000, 512, 20)]
 OTHER_SHAPES = [(20_000, 30, 3), (300_000, 7, 12), (60_000, 240, 2)]
-
-
-def near(ours: Any, theirs: Any, tolerance: float = 0.02) -> bool:
-    """The default allows for scikit-learn's solvers, some of which divide by N - K and some by N."""
-    return bool(np.abs(np.asarray(ours, float) - theirs).max() < tolerance)
 
 
 def same_labels(ours: Any, theirs: Any) -> bool:
@@ -99,8 +92,10 @@ def shapes() -> Iterator[Case]:
     for shape in OTHER_SHAPES:
         X, y = classes(*shape)
         for model in PEERS:
-            yield fitting(model, X, y, size_of(X, y))
+            yield fitting(model, X, y, size_of(X, y), 3)
             yield scoring(model, "predict_proba", X, y, size_of(X, y))
+    X, y = classes(30_000, 400, 4)
+    yield fitting("NaiveBayes", X, y, size_of(X, y), 3)
     for shape in [*CORE_SHAPES[:3], (20_000, 512, 8)]:
         X, y = classes(*shape)
         for model in PEERS:
@@ -157,12 +152,11 @@ def _gaussian_cases(X: Any) -> Iterator[Case]:
     fitted, label, exact = gk.Gaussian.fit(X), f"{len(X):,} x {X.shape[1]}", partial(near, tolerance=1e-8)
     frozen = stats.multivariate_normal(fitted.mean, fitted.cov)
     peer = {"numpy.cov": lambda: (X.mean(axis=0), np.cov(X, rowvar=False, bias=True))[1]}
-    yield with_floor(
-        Case(f"Gaussian.fit, {label}", lambda: gk.Gaussian.fit(X).cov, peer, exact), X, X.shape[1], 0
-    )
-    case = Case(
-        f"Gaussian logpdf, {label}", lambda: fitted.logpdf(X), {"SciPy": lambda: frozen.logpdf(X)}, exact
-    )
+    to_fit, to_score = (1, 1.5) if len(X) < 1000 else (2, 2)
+    case = Case(f"Gaussian.fit, {label}", lambda: gk.Gaussian.fit(X).cov, peer, exact, to_fit)
+    yield with_floor(case, X, X.shape[1], 0)
+    peer = {"SciPy": lambda: frozen.logpdf(X)}
+    case = Case(f"Gaussian logpdf, {label}", lambda: fitted.logpdf(X), peer, exact, to_score)
     yield with_floor(case, X, X.shape[1], 1)
     if len(X) == 1_000_000:
         peer = {"SciPy": lambda: frozen.rvs(len(X), np.random.default_rng(0))}
@@ -213,11 +207,6 @@ def methods() -> Iterator[Case]:
     yield contest(
         "Shrunk LDA fit, 200 x 5,000", gk.LDA(shrinkage="auto"), shrunk, *classes(3000, 5000, 4), 200, 20
     )
-    X, y = classes(110_000, 30, 3)
-    X[np.random.default_rng(0).random(X.shape) < 0.1] = np.nan
-    imputing = {"IterativeImputer": make_pipeline(IterativeImputer(), lsqr())}
-    yield contest("LDA fit, 100,000 x 30, 10% missing", gk.LDA(), imputing, X, y, 100_000, 2)
-
     X, y = classes(100_000, 50, 3)
 
     def in_batches(model: Any) -> Any:

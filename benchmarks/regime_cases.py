@@ -1,18 +1,13 @@
 """Robust fits, wild cells, gene panels, spectra and embeddings, each beside what its users now run."""
 
 import json
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from command_cases import GAUSSKIT
-from harness import Case
+from harness import Case, Folder, scratch
 from sklearn.covariance import MinCovDet
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
@@ -87,8 +82,8 @@ def regimes() -> Iterator[Case]:
             lambda ours, theirs: abs(ours.mean).max() < abs(theirs.location_).max() + 0.1,
             ROBUST_TARGET,
         )
-    with tempfile.TemporaryDirectory() as folder:
-        yield _command(Path(folder), contaminated(20_000, 10))
+    with scratch() as folder:
+        yield _command(folder, contaminated(20_000, 10))
     for name, make, peer, shapes in (
         ("genes", genes, shrunken_centroids, [(100, 3000), (300, 20_000)]),
         ("spectra", spectra, shrunk_lda, [(120, 300), (600, 700)]),
@@ -129,12 +124,11 @@ def _wild(X: Any, y: Any) -> Iterator[Case]:
     )
 
 
-def _command(folder: Path, X: Any) -> Case:
+def _command(folder: Folder, X: Any) -> Case:
     pd.DataFrame(X).add_prefix("x").to_csv(folder / "data.csv", index=False)
-    run = partial(subprocess.check_output, cwd=folder, stderr=subprocess.DEVNULL)
     return Case(
         f"gausskit describe --robust, {len(X):,} x {X.shape[1]}",
-        partial(run, [GAUSSKIT, "describe", "data.csv", "--robust", "--json"]),
-        {"MinCovDet script": partial(run, [sys.executable, "-c", SCRIPT])},
+        folder.command("describe data.csv --robust --json"),
+        {"MinCovDet script": folder.script(SCRIPT)},
         lambda ours, theirs: max(json.loads(ours)["mean"]) < float(theirs) + 0.1,
     )

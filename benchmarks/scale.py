@@ -1,7 +1,7 @@
 """Time and peak memory for each way of scaling, at a usual size and at ten times that.
 
 Memory is the whole process for commands, the largest worker for Dask, and otherwise what is allocated
-beyond the input. It needs Linux or macOS, and 5 GB of temporary disk.
+beyond the input. It needs Linux or macOS, and 10 GB of temporary disk.
 """
 
 import os
@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from command_cases import GAUSSKIT, write_table
-from harness import classes, duration, markdown, timed
+from command_cases import write_table
+from harness import GAUSSKIT, classes, duration, markdown, timed
 
 import gausskit as gk
 
@@ -42,6 +42,11 @@ def command_rows(times: int) -> Iterator[tuple[str, str, float, float]]:
         table.with_columns(gaps).sink_parquet(Path(folder, "gaps.parquet"))
         subjects = pl.int_range(pl.len()) // 50
         table.with_columns(subject=subjects).sink_parquet(Path(folder, "groups.parquet"))
+        sites = [
+            (pl.col(f"column_{j}") * 2).clip(-4, 4).cast(pl.Int8).cast(pl.String) + "-site"
+            for j in (17, 18, 19)
+        ]
+        table.with_columns(*sites, subject=subjects).sink_csv(Path(folder, "mixed.csv"))
         for name, line in {
             "`describe`, CSV": "describe data.csv",
             "`fit --model qda`, CSV": "fit data.csv --target y --model qda -o m.gk",
@@ -50,6 +55,8 @@ def command_rows(times: int) -> Iterator[tuple[str, str, float, float]]:
             "`fit --model qda`, Parquet": "fit data.parquet --target y --model qda -o m.gk",
             "`fit --model lda`, Parquet with gaps": "fit gaps.parquet --target y --model lda -o lda.gk",
             "`fit` with tuning, Parquet with groups": "fit groups.parquet --target y -o auto.gk",
+            "`fit` with tuning, CSV with categories and groups": "fit mixed.csv --target y -o mixed.gk",
+            "`predict` with that model": f"predict mixed.gk mixed.csv -o {os.devnull}",
             "`predict`, CSV": f"predict m.gk data.csv -o {os.devnull}",
             "`evaluate`, CSV": "evaluate m.gk data.csv",
             "`update`, CSV": "update m.gk data.csv",
