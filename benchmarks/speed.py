@@ -30,7 +30,7 @@ GROUPS = {
     )
 }
 CORE_TARGETS = {" fit,": 9, " predict_proba,": 7}
-HEAD = ["Work", "gausskit", "Fastest peer", "Ratio", "Target", "Share of limit"]
+HEAD = ["Group", "Work", "gausskit", "Fastest peer", "Ratio", "Target", "Share of limit"]
 
 
 def main(names: list[str]) -> None:
@@ -47,8 +47,10 @@ def main(names: list[str]) -> None:
             results[name].append(run(case))
             print(name, *row_of(results[name][-1], machine), sep=" | ", file=sys.stderr)
     machine = Machine(*map(max, machine, Machine.measure(), strict=True))
-    everything = sorted((result for found in results.values() for result in found), key=lambda r: r.ratio)
-    print(machine, markdown(HEAD, (row_of(result, machine) for result in everything)), sep="\n\n", end="\n\n")
+    everything = [(name, result) for name, found in results.items() for result in found]
+    everything.sort(key=lambda pair: pair[1].ratio)
+    table = markdown(HEAD, ([name, *row_of(result, machine)] for name, result in everything))
+    print(machine, table, sep="\n\n", end="\n\n")
     for work, target in CORE_TARGETS.items() if "core" in results else ():
         ratios = [result.ratio for result in results["core"] if work in result.name]
         print(f"Core{work} geometric mean: {geometric_mean(ratios):.1f}x (target {target}x).")

@@ -11,6 +11,7 @@ from gausskit.plot.style import default_settings
 
 _INCHES = (6.4, 5.2)
 _DOTS_PER_INCH = 130
+"""Sharp on a screen at that size, in a small file."""
 
 
 def figure_format(path: str) -> str:

@@ -18,7 +18,8 @@ _BLOCKS_AT_A_TIME = 2
 """Threads wait for each other between NumPy's calls, which costs more than leaving the inner cache does. Gaps
 take many more calls, so rows that start with some get this many times as long a block again."""
 
-_PROBED_ROWS = 16
+PROBED_ROWS = 16
+"""Enough to tell whether gaps are common, and quick to look at. Only speed depends on the answer."""
 
 
 class Block(NamedTuple):
@@ -57,7 +58,7 @@ def map_blocks(
 
     if n_rows:
         step = _BLOCKS_AT_A_TIME * rows.block_rows(max(cells, n_columns // STREAMED_BLOCKS))
-        if n_rows > step and np.isnan(rows.view(slice(_PROBED_ROWS))).any():
+        if n_rows > step and np.isnan(rows.view(slice(PROBED_ROWS))).any():
             step *= _BLOCKS_AT_A_TIME
         with np.errstate(all="ignore"):
             parallel_map(run, slices(n_rows, step))

@@ -8,8 +8,6 @@ from gausskit.linalg.scatter import PooledScatter
 from gausskit.model.class_moments import ClassMoments
 from gausskit.types import Floats
 
-_ONE_CLASS = np.zeros(1, int)
-
 
 def moments_of_few_cells(values: Floats) -> ClassMoments | None:
     """Of unweighted rows. None if they are wide, or have anything that needs care or a message."""
@@ -28,4 +26,4 @@ def moments_of_few_cells(values: Floats) -> ClassMoments | None:
     columns -= offsets[:, None]
     counts = np.array([float(n_rows)])
     scatter = PooledScatter(1, np.dot(columns, columns.T)[None])
-    return ClassMoments(_ONE_CLASS, counts, counts, (low + offsets)[None], scatter, low, high)
+    return ClassMoments(np.zeros(1, int), counts, counts, (low + offsets)[None], scatter, low, high)

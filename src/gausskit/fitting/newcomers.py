@@ -22,7 +22,7 @@ _LEAST_STRANGE_SHARE = 0.1
 """Of the later rows of a class. Fewer are its outliers, and no sign of a new cluster."""
 
 
-def with_room_for(mixture: Mixture, source: Source) -> Mixture:
+def with_new_clusters(mixture: Mixture, source: Source) -> Mixture:
     """A mixture to share the rows by, whose labels are positions. Its new subclasses hold only a sample."""
     capacity = training_rows(mixture.moments.n_features)
     batch = source.reduce(partial(Sample.of, capacity=capacity), merge_samples).batch()

@@ -13,7 +13,7 @@ from gausskit.data.source import Source
 from gausskit.data.spelling import match_labels
 from gausskit.fitting.clusters import joining_costs
 from gausskit.fitting.kernels import moments_of
-from gausskit.fitting.newcomers import with_room_for
+from gausskit.fitting.newcomers import with_new_clusters
 from gausskit.fitting.subclasses import subclass_moments, with_moments
 from gausskit.fitting.tally import Tally
 from gausskit.model.blend import Blend, Part
@@ -68,7 +68,7 @@ def _extended(model: ClassModel, source: Source) -> ClassModel:
 
 def _with_rows(mixture: Mixture, source: Source) -> Mixture:
     """One step of incremental EM (Neal and Hinton 1998)."""
-    added = subclass_moments(with_room_for(mixture, source), source)
+    added = subclass_moments(with_new_clusters(mixture, source), source)
     return with_moments(mixture, [mixture.moments, added])
 
 

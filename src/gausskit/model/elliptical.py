@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gausskit.data.blockwise import STREAMED_BLOCKS, Block, map_blocks
+from gausskit.data.blockwise import PROBED_ROWS, STREAMED_BLOCKS, Block, map_blocks
 from gausskit.data.rows import Rows
 from gausskit.linalg import pruning
 from gausskit.linalg.blocks import MANY_ROWS, squared_norms
@@ -20,8 +20,6 @@ from gausskit.types import Floats, Labels
 
 _FARTHEST = 1e100
 """A row so many standard deviations out that its distances overflow is scored from this far instead."""
-
-_PROBED_ROWS = 16
 
 
 class EllipticalDensities(ClassDensities):
@@ -70,9 +68,9 @@ class EllipticalDensities(ClassDensities):
         return self.evidence(measures)
 
     def _is_mostly_incomplete(self, values: Floats) -> bool:
-        """If so, a first pass over every row would be wasted. A few rows tell, and either answer is safe."""
-        sums = np.add.reduce(values[:_PROBED_ROWS], axis=1).tolist()
-        return 2 * sum(map(math.isnan, sums)) > _PROBED_ROWS
+        """If so, a first pass over every row would be wasted."""
+        sums = np.add.reduce(values[:PROBED_ROWS], axis=1).tolist()
+        return 2 * sum(map(math.isnan, sums)) > PROBED_ROWS
 
     def evidence(self, measures: Measures) -> Evidence:
         return measures.nearer_by(self.mean_errors).evidence(self.tails, len(self.columns))

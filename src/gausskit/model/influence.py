@@ -17,6 +17,7 @@ _ROWS_IN_ALL = 20_000
 """Every column has its own copy of the rows, so many columns get fewer each."""
 
 _CELLS_AT_A_TIME = 8 * BLOCK_CELLS
+"""Bounds the shuffled copies, held at one time, to 8 MB."""
 
 _DECIMALS = 12
 """Beyond these is rounding, which would give a column that the model ignores a share above 0."""

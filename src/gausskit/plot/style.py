@@ -35,6 +35,8 @@ _LONGEST_LABEL = 40
 """Characters. A longer label would squeeze the axes out of the figure."""
 
 _LONGEST_INSIDE = 32
+"""Characters. A legend with a longer label would hide the data, so it goes underneath."""
+
 _UNDERNEATH: dict[str, Any] = {
     "fontsize": "x-small",
     "loc": "upper center",

@@ -28,6 +28,7 @@ _THREADED_CELLS = BLOCK_CELLS
 """With fewer in the training rows, a mixture is mostly Python, and threads would only fight."""
 
 _ROUNDING = 1e-9
+"""Keeps a count that should be whole from being rounded up."""
 
 type Work[Result] = Callable[[Training, Block], Result]
 
