@@ -52,7 +52,8 @@ def test_links_lead_somewhere():
 
 def test_the_script_draws_every_figure(cli):
     runpy.run_path(ROOT / "docs/figures/draw.py")["main"](".")
-    assert {path.name for path in Path().glob("*.png")} == {
+    elsewhere = {"report.png", "speed.png"}  # one needs a browser, and the other a run of the benchmarks
+    assert {path.name for path in Path().glob("*.png")} | elsewhere == {
         path.name for path in ROOT.glob("docs/figures/*.png")
     }
 

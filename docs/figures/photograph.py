@@ -8,16 +8,22 @@ from sklearn.datasets import load_breast_cancer
 
 import gausskit as gk
 
+TWO_PARTS = """
+<style>body { margin: 0; display: flex } iframe { width: 50vw; height: 100vh; border: 1px solid #ccc }</style>
+<iframe src="report.html"></iframe><iframe src="report.html#section-2"></iframe>
+"""
+
 
 def main():
     tumours = load_breast_cancer(as_frame=True)
     table = tumours.data.assign(diagnosis=tumours.target_names[tumours.target])
     with tempfile.TemporaryDirectory() as folder:
-        page = Path(folder, "report.html")
-        gk.report(table, "diagnosis", page, title="Breast tumours")
+        gk.report(table, "diagnosis", Path(folder, "report.html"), title="Breast tumours")
+        page = Path(folder, "parts.html")
+        page.write_text(TWO_PARTS, encoding="utf-8")
         picture = f"--screenshot={Path(__file__).with_name('report.png')}"
         # Chromium will not start its sandbox as root, and the page is our own.
-        options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,900"]
+        options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1500,800"]
         subprocess.run(["chromium", *options, picture, page.as_uri()], check=True)
 
 
