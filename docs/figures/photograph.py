@@ -23,7 +23,7 @@ def main():
         page.write_text(TWO_PARTS, encoding="utf-8")
         picture = f"--screenshot={Path(__file__).with_name('report.png')}"
         # Chromium will not start its sandbox as root, and the page is our own.
-        options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1500,800"]
+        options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1500,755"]
         subprocess.run(["chromium", *options, picture, page.as_uri()], check=True)
 
 

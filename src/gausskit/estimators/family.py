@@ -27,7 +27,7 @@ class GDA(BaseClassifier):
     Parameters
     ----------
     pooling : l, from 0 (each class has its own covariance) to 1 (all share one)
-    shrinkage : g, from 0 to 1, or "auto" to estimate it from the moments
+    shrinkage : g, from 0 (or None) to 1, or "auto" to estimate it from the moments
     target : T. "variance" is diag(W / v); "range" is proportional to the squared column ranges
     diagonal : keep only the diagonal of C_k
     tails : degrees of freedom of Student-t classes with scale S_k, or None for Gaussian ones
@@ -49,7 +49,7 @@ class GDA(BaseClassifier):
     def __init__(
         self,
         pooling: float = 1.0,
-        shrinkage: float | Literal["auto"] = 0.0,
+        shrinkage: float | Literal["auto"] | None = 0.0,
         target: Target = "variance",
         diagonal: bool = False,
         tails: float | None = None,
@@ -102,7 +102,7 @@ class _Corner(GDA):
     def __init__(
         self,
         *,
-        shrinkage: float | Literal["auto"] = 0.0,
+        shrinkage: float | Literal["auto"] | None = 0.0,
         target: Target = "variance",
         tails: float | None = None,
         temperature: float = 1.0,

@@ -35,7 +35,7 @@ class MDA(BaseClassifier):
         subclasses: int | Literal["auto"] = "auto",
         pooling: float | Literal["auto"] = "auto",
         *,
-        shrinkage: float | Literal["auto"] = 0.0,
+        shrinkage: float | Literal["auto"] | None = 0.0,
         target: Target = "variance",
         tails: float | None = None,
         temperature: float = 1.0,
