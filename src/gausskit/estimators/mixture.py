@@ -11,6 +11,8 @@ from gausskit.gaussian import Gaussian, of_each_class
 from gausskit.model.mixture import Mixture
 from gausskit.model.recipe import Recipe, Target
 
+_SETTINGS = ("shrinkage", "target", "tails", "temperature", "priors", "costs", "unbiased")
+
 
 class MDA(BaseClassifier):
     """Mixture discriminant analysis: x given y = k is sum_i share_ki N(m_ki, S_ki), fitted by EM.
@@ -56,15 +58,7 @@ class MDA(BaseClassifier):
         self.n_components = n_components
 
     def _method(self) -> Method:
-        recipe = Recipe(
-            shrinkage=self.shrinkage,
-            target=self.target,
-            tails=self.tails,
-            temperature=self.temperature,
-            priors=self.priors,
-            costs=self.costs,
-            unbiased=self.unbiased,
-        )
+        recipe = Recipe(**{name: getattr(self, name) for name in _SETTINGS})
         return Mixing(recipe, subclasses=self.subclasses, pooling=self.pooling)
 
     @property
