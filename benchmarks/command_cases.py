@@ -3,6 +3,7 @@
 import json
 import pickle
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -74,10 +75,10 @@ def write_table(path: Path, megabytes: float) -> None:
 
 
 def commands() -> Iterator[Case]:
-    for label, megabytes in ("200 rows", 0.0392), ("300 MB CSV", 300):
+    for label, megabytes, target in ("200 rows", 0.0392, 2), ("300 MB CSV", 300, 4):
         with scratch() as folder:
             write_table(folder / "data.csv", megabytes)
-            yield from _cases(folder, label)
+            yield from _cases(folder, label, target)
     with scratch() as folder:
         write_table(folder / "data.csv", 40)
         yield from _formats(folder, pl.read_csv(folder / "data.csv"))
@@ -94,7 +95,7 @@ def _fitting(folder: Folder, name: str, reading: str, label: str) -> Case:
     return Case(f"gausskit fit, {label}", ours, {"script": peer}, same_means)
 
 
-def _cases(folder: Folder, label: str) -> Iterator[Case]:
+def _cases(folder: Folder, label: str, target: float) -> Iterator[Case]:
     def case(name: str, line: str, script: str, agree: object) -> Case:
         return Case(
             f"gausskit {name}, {label}", folder.command(line), {"script": folder.script(script)}, agree
@@ -121,9 +122,9 @@ def _cases(folder: Folder, label: str) -> Iterator[Case]:
         )
 
     # The later cases use the models that the first one writes.
-    yield _fitting(folder, "data.csv", "read_csv", label)
+    yield replace(_fitting(folder, "data.csv", "read_csv", label), target=target)
     predict = "predict m.gk data.csv -o ours.csv"
-    yield case("predict", predict, LOAD + PREDICT.format(more=""), same_scores)
+    yield replace(case("predict", predict, LOAD + PREDICT.format(more=""), same_scores), target=target)
     yield case("predict --scores", f"{predict} --scores", LOAD + PREDICT.format(more=VARIATES), same_scores)
     evaluate = "evaluate m.gk data.csv --json"
     yield case("evaluate", evaluate, LOAD + EVALUATE, same_accuracy)
