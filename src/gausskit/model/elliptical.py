@@ -99,31 +99,31 @@ class LinearDensities(EllipticalDensities):
     """Gaussians that share a covariance, so that the square of x drops out of their differences."""
 
     @cached_property
-    def _scores(self) -> LinearScores:
+    def linear(self) -> LinearScores:
         return LinearScores(self.ellipsoids.means, self.ellipsoids.factor)
 
     @property
     def relative_cells_per_row(self) -> int:
         # Uncentred rows pass through one product, and need no room in the cache.
-        return self.cells_per_row if self._scores.centring else self.n_classes
+        return self.cells_per_row if self.linear.centring else self.n_classes
 
     def _of_complete_rows(self, values: Floats) -> Floats:
-        return self._scores(values)
+        return self.linear(values)
 
     @cached_property
     def _witnesses(self) -> slice:
         # One class will do if it has a slope in every column.
-        sloped = np.flatnonzero(self._scores.contrasts.all(axis=1)) + self._scores.n_zero
-        return slice(sloped[0], sloped[0] + 1) if len(sloped) and not self._scores.remote else slice(None)
+        sloped = np.flatnonzero(self.linear.contrasts.all(axis=1)) + self.linear.n_zero
+        return slice(sloped[0], sloped[0] + 1) if len(sloped) and not self.linear.remote else slice(None)
 
     def careful_log_prob(self, values: Floats) -> Evidence:
         evidence = super().careful_log_prob(values)
         # Far out, the square of x would swallow the differences between the distances.
         if len(complete := np.flatnonzero(evidence.seen == 1)):
             rows = values[complete]
-            scores = self._scores(rows)
+            scores = self.linear(rows)
             if not np.abs(scores).max() < _FARTHEST**0.5:
-                scores = self._scores(self._within_reach(rows))
+                scores = self.linear(self._within_reach(rows))
             evidence.log_likelihoods[:, complete] = scores
         return evidence
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from gausskit.linalg.centring import middle
 from gausskit.linalg.factor import DenseFactor, DiagonalFactor, Factor, LowRankFactor
-from gausskit.linalg.linear import LinearScores
 from gausskit.model.densities import ClassDensities
 from gausskit.model.ellipsoids import Ellipsoids
 from gausskit.model.elliptical import EllipticalDensities, LinearDensities
@@ -19,7 +18,7 @@ def log_likelihoods(graph: Graph, densities: ClassDensities, values: str) -> str
     assert isinstance(densities, EllipticalDensities)
     ellipsoids = densities.ellipsoids
     if isinstance(densities, LinearDensities):
-        linear = LinearScores(ellipsoids.means, ellipsoids.factor)
+        linear = densities.linear
         if not linear.remote:  # one product could not tell two remote classes apart
             products = graph.apply("MatMul", graph.apply("Sub", values, linear.centre), linear.slopes.T)
             return graph.apply("Sub", products, linear.lengths / 2)
